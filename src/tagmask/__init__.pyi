@@ -1,0 +1,16 @@
+from . import assess as assess
+from . import combine as combine
+from . import describe as describe
+from . import io as io
+from . import learn as learn
+from . import segment as segment
+from .dataset import Dataset as Dataset
+from .errors import InputError as InputError
+from .errors import TagmaskError as TagmaskError
+from .labels import Box as Box
+from .labels import Labels as Labels
+from .labels import Mask as Mask
+from .prediction import Prediction as Prediction
+from .regions import Regions as Regions
+from .scene import Camera as Camera
+from .scene import Scene as Scene

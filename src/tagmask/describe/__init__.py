@@ -1,0 +1,5 @@
+"""Describers: from a scene and its regions to feature vectors."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,117 @@
+"""Labels: tags, boxes and masks, kept as they were given."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tagmask.errors import InputError
+
+BACKGROUND = "background"
+VOID = 255
+KINDS = ("tags", "boxes", "masks")
+
+
+@dataclass(frozen=True)
+class Box:
+    """A named box: `xyxy` is half-open, in pixels of the upright image. A detector's box has a `score`."""
+
+    name: str
+    xyxy: tuple[float, float, float, float]
+    score: float = 1.0
+
+    def __post_init__(self) -> None:
+        x0, y0, x1, y1 = self.xyxy
+        if not (x0 < x1 and y0 < y1):
+            raise InputError(f"the box of {self.name!r} is empty: x0, y0, x1, y1 = {self.xyxy}")
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A class for each site: value N means `names[N]`, and 255 is void (nothing is said there).
+
+    `values` is an integer array of the scene's shape, or a function that reads one, so that a
+    large data set need not be in memory. A scribble or a click is a mask that is mostly void.
+    """
+
+    values: np.ndarray | Callable[[], np.ndarray]
+    names: Sequence[str]
+
+    def read(self) -> np.ndarray:
+        """The values, as uint8."""
+        values = np.asarray(self.values() if callable(self.values) else self.values)
+        if values.dtype.kind not in "biu":
+            raise InputError(f"a mask must hold integers, not {values.dtype}")
+        unnamed = ((values >= len(self.names)) | (values < 0)) & (values != VOID)
+        if unnamed.any():
+            raise InputError(
+                f"the mask value {values[unnamed][0]} has no class: only 0 to {len(self.names) - 1} are named"
+            )
+        return values.astype(np.uint8, copy=False)
+
+    def indices(self, classes: Sequence[str]) -> np.ndarray:
+        """The values as indices into `classes`, matched by name. Any other class becomes void."""
+        position = {name: index for index, name in enumerate(classes)}
+        table = np.full(256, VOID, np.uint8)
+        table[: len(self.names)] = [position.get(name, VOID) for name in self.names]
+        return table[self.read()]
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Labels:
+    """All that is said about one scene. `None` means unknown; an empty collection means "none here".
+
+    Tags and boxes are complete: a class that they omit is absent. Where they disagree,
+    `corrections` outrank the `mask`, then the `boxes`, then the `tags`.
+    """
+
+    tags: frozenset[str] | None
+    boxes: tuple[Box, ...] | None
+    mask: Mask | None
+    corrections: Mask | None
+
+    def __init__(
+        self,
+        tags: Iterable[str] | None = None,
+        boxes: Iterable[Box] | None = None,
+        mask: Mask | None = None,
+        corrections: Mask | None = None,
+    ) -> None:
+        if isinstance(tags, str):
+            tags = [tags]
+        object.__setattr__(self, "tags", None if tags is None else frozenset(tags) - {BACKGROUND})
+        object.__setattr__(self, "boxes", None if boxes is None else tuple(boxes))
+        object.__setattr__(self, "mask", mask)
+        object.__setattr__(self, "corrections", corrections)
+
+    def __bool__(self) -> bool:
+        return bool(self.kinds) or self.corrections is not None
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Which of "tags", "boxes" and "masks" are given."""
+        given = (self.tags, self.boxes, self.mask)
+        return tuple(kind for kind, value in zip(KINDS, given, strict=True) if value is not None)
+
+    @property
+    def listed(self) -> frozenset[str] | None:
+        """The classes that the tags and boxes name, or `None` if there are neither."""
+        if self.tags is None and self.boxes is None:
+            return None
+        return frozenset(self.tags or ()) | {box.name for box in self.boxes or ()}
+
+    def only(self, kinds: Collection[str]) -> "Labels":
+        """These labels without the other kinds. Corrections always stay."""
+        return replace(
+            self,
+            tags=self.tags if "tags" in kinds else None,
+            boxes=self.boxes if "boxes" in kinds else None,
+            mask=self.mask if "masks" in kinds else None,
+        )
+
+    def drawn(self, classes: Sequence[str]) -> np.ndarray | None:
+        """The mask with the corrections laid over it, as indices into `classes`; `None` without either."""
+        layers = [mask.indices(classes) for mask in (self.mask, self.corrections) if mask is not None]
+        if len(layers) == 2:
+            return np.where(layers[1] == VOID, layers[0], layers[1])
+        return layers[0] if layers else None

@@ -1,0 +1,10 @@
+"""The largest inputs that are accepted. Past these, readers refuse before they allocate."""
+
+MAX_CLASSES = 255
+MAX_PIXELS = 120_000_000
+MAX_POINTS = 50_000_000
+MAX_FILE_BYTES = 4 * 2**30
+
+# Outside these, in metres, the units are almost surely wrong.
+MIN_DISTANCE = 0.03
+MAX_DISTANCE = 30.0

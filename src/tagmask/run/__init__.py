@@ -1,0 +1,1 @@
+"""Running per-scene work: the feature cache, threads and clusters."""

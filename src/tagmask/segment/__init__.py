@@ -1,0 +1,5 @@
+"""Segmenters: from a scene to partitions or hierarchies of its sites."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
