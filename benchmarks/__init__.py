@@ -1,0 +1,1 @@
+"""Accuracy and speed benchmarks. Run each as `python -m benchmarks.NAME`."""
