@@ -1,0 +1,119 @@
+"""Removing specks and pinholes from a label image."""
+
+import numpy as np
+
+from tagmask.jit import kernel
+from tagmask.labels import VOID
+from tagmask.regions import Regions
+
+# As shares of the image: a patch below the first always goes, and one above the second always stays.
+ALWAYS_SPECK = 1 / 8000
+NEVER_SPECK = 1 / 200
+# In between, a patch goes if its evidence is below this share of the object that it should be compared with.
+RELATIVE_SPECK = 1 / 50
+
+
+def connected_patches(values: np.ndarray) -> Regions:
+    """The 8-connected patches of equal value in an (H, W) image, as atoms."""
+    patches, count = _connected(values)
+    return Regions.from_table(patches, np.arange(count)[None])
+
+
+def remove_specks(
+    labels: np.ndarray,
+    classes: np.ndarray,
+    atoms: np.ndarray,
+    probabilities: np.ndarray,
+    background: int | None,
+) -> np.ndarray:
+    """Give each speck and pinhole the label of the patch that it borders most.
+
+    A patch's evidence is the sum, over its pixels, of how much likelier its class is than that
+    neighbour's. So a small patch stays if it is sure, or if nothing larger has its class.
+
+    Parameters
+    ----------
+    labels : (H, W) indices into `classes`, which gives the class of each label, or 255 for void.
+    atoms : (H, W) rows of `probabilities`, which is (atoms, classes). A class never spreads to a
+        patch where it has no probability at all, as where a prior forbids it.
+    """
+    for _ in range(3):  # a speck may only border specks, which have to go first
+        patches = connected_patches(labels)
+        label_of = np.zeros(patches.atom_count, labels.dtype)
+        label_of[patches.atoms] = labels
+        class_of, areas = classes[label_of], patches.atom_sizes
+        host = _hosts(patches, class_of)
+        evidence, forbidden = _evidence(patches.atoms, atoms, probabilities, class_of, class_of[host])
+
+        largest = np.zeros(VOID + 1)
+        np.maximum.at(largest, class_of, areas)
+        compared_with = np.where(class_of == background, areas[host], largest[class_of])
+        weak = (evidence < RELATIVE_SPECK * compared_with) & (areas < NEVER_SPECK * labels.size)
+        specks = (weak | (areas < ALWAYS_SPECK * labels.size)) & ~forbidden & (label_of[host] != label_of)
+        if not specks.any():
+            break
+        waiting = specks[host]
+        labels = np.where(specks & ~waiting, label_of[host], label_of)[patches.atoms]
+        if not (specks & waiting).any():
+            break
+    return labels
+
+
+def _hosts(patches: Regions, class_of: np.ndarray) -> np.ndarray:
+    """The larger patch with which each has its longest border, or itself. Void takes no part."""
+    pairs, lengths = patches.adjacency()
+    ordered = np.where(np.diff(patches.atom_sizes[pairs]) > 0, pairs, pairs[:, ::-1])
+    usable = np.flatnonzero((class_of[pairs] != VOID).all(axis=1))
+    guests, hosts = ordered[usable[np.argsort(lengths[usable], kind="stable")]].T
+    host = np.arange(patches.atom_count)
+    host[guests] = hosts
+    return host
+
+
+@kernel
+def _evidence(
+    patches: np.ndarray, atoms: np.ndarray, probabilities: np.ndarray, own: np.ndarray, rival: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    evidence = np.zeros(len(own))
+    forbidden = np.zeros(len(own), np.bool_)
+    for y in range(patches.shape[0]):
+        for x in range(patches.shape[1]):
+            patch, atom = patches[y, x], atoms[y, x]
+            if own[patch] != rival[patch]:
+                evidence[patch] += probabilities[atom, own[patch]] - probabilities[atom, rival[patch]]
+                forbidden[patch] |= probabilities[atom, rival[patch]] == 0
+    return evidence, forbidden
+
+
+@kernel
+def _connected(values: np.ndarray) -> tuple[np.ndarray, int]:
+    height, width = values.shape
+    patches = np.full((height, width), -1, np.int32)
+    stack = np.empty(4 * values.size, np.int32)  # a run is pushed once for each run that touches it
+    count = 0
+    for seed in range(values.size):
+        if patches[seed // width, seed % width] >= 0:
+            continue
+        value = values[seed // width, seed % width]
+        stack[0], depth = seed, 1
+        while depth:  # fill a whole run of a row at a time
+            depth -= 1
+            y, left = divmod(stack[depth], width)
+            if patches[y, left] >= 0:
+                continue
+            right = left
+            while left > 0 and values[y, left - 1] == value:
+                left -= 1
+            while right < width - 1 and values[y, right + 1] == value:
+                right += 1
+            patches[y, left : right + 1] = count
+            for row in range(max(y - 1, 0), min(y + 2, height)):
+                in_run = False
+                for x in range(max(left - 1, 0), min(right + 2, width)):
+                    wanted = values[row, x] == value and patches[row, x] < 0
+                    if wanted and not in_run:
+                        stack[depth] = row * width + x
+                        depth += 1
+                    in_run = wanted
+        count += 1
+    return patches, count
