@@ -1,0 +1,90 @@
+"""Photos: any kind that Pillow opens, as upright 8-bit RGB."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from tagmask.errors import InputError
+from tagmask.limits import MAX_FILE_BYTES, MAX_PIXELS
+
+HEIC_SUFFIXES = frozenset({".heic", ".heif"})
+IMAGE_SUFFIXES = HEIC_SUFFIXES | {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".ppm"}
+
+# Files are recognised by content, and some of Pillow's other decoders start outside programs.
+_DECODERS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF")
+
+# Pillow's own limit is lower, and would warn of photos that are within ours.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def read_image(path: Path | str) -> np.ndarray:
+    """A photo as (H, W, 3) uint8, turned upright as its EXIF orientation says."""
+    with open_image(Path(path)) as image:
+        return to_rgb(image)
+
+
+def to_rgb(image: Image.Image) -> np.ndarray:
+    """A Pillow image of any mode as upright (H, W, 3) uint8. Transparent parts are white."""
+    image.load()
+    if orientation(image) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        return _to_bytes(np.asarray(image))[..., None].repeat(3, axis=2)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation, from 1 (stored upright) to 8."""
+    value = image.getexif().get(0x0112)
+    return int(value) if value in range(1, 9) else 1
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Open an image within the limits. A failure to decode it, here or in the block, names the file."""
+    decoders = _DECODERS + _heic_decoder(path) if path.suffix.lower() in HEIC_SUFFIXES else _DECODERS
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB", path)
+        with Image.open(path, formats=decoders) as image:
+            check_size(*image.size, path)
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise InputError(f"the image has more than the limit of {MAX_PIXELS:,} pixels", path) from None
+    except UnidentifiedImageError:
+        raise InputError("cannot be read as an image; replace or remove the file", path) from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or f"the image is cut off or damaged ({error})"
+        raise InputError(f"cannot be read: {cause}", path) from None
+
+
+def check_size(width: int, height: int, source: Path | None = None) -> None:
+    """Refuse a size past the limit, before anything of that size is allocated."""
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{width}x{height} is more than the limit of {MAX_PIXELS:,} pixels", source)
+
+
+def _heic_decoder(path: Path) -> tuple[str]:
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError:
+        raise InputError("HEIC photos need an extra: pip install 'tagmask[heic]'", path) from None
+    register_heif_opener()
+    return ("HEIF",)
+
+
+def _to_bytes(grey: np.ndarray) -> np.ndarray:
+    """Scale from the narrowest usual range that holds the values: 12-bit cameras write 16-bit files."""
+    values = np.nan_to_num(grey.astype(np.float32), posinf=0).clip(0)
+    ranges = (1, 255, 4095, 65535) if grey.dtype.kind == "f" else (255, 4095, 65535)
+    peak = values.max()
+    full = next((limit for limit in ranges if peak <= limit), peak)
+    return np.rint(values * (255 / full)).astype(np.uint8)
