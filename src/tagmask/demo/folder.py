@@ -1,0 +1,66 @@
+"""Rendered scenes as a data folder."""
+
+import csv
+import io
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from PIL import Image
+
+from tagmask.atomic import atomic_write, write_text
+from tagmask.io.masks import write_mask
+from tagmask.labels import KINDS
+from tagmask.scene import Scene
+
+
+def write_scenes(
+    scenes: Sequence[Scene], folder: Path | str, *, labels: Collection[str] = KINDS, depth: bool = True
+) -> Path:
+    """Write scenes from one call of `render_scenes`, with these kinds of labels, and return the folder."""
+    folder = Path(folder)
+    for scene in scenes:
+        _write_png(folder / "images" / f"{scene.id}.png", scene.rgb)
+        if depth and scene.depth is not None and scene.camera is not None:
+            units = np.rint(np.nan_to_num(scene.depth) * scene.camera.depth_scale).astype(np.uint16)
+            _write_png(folder / "depth" / f"{scene.id}.png", units)
+        if "masks" in labels and scene.labels.mask is not None:
+            write_mask(folder / "masks" / f"{scene.id}.png", scene.labels.mask.read())
+        if "boxes" in labels:
+            write_text(folder / "annotations" / f"{scene.id}.xml", _voc_boxes(scene))
+    first = scenes[0]
+    if depth and first.camera is not None:
+        write_text(folder / "camera.json", json.dumps(asdict(first.camera), indent=2) + "\n")
+    if "masks" in labels and first.labels.mask is not None:
+        write_text(folder / "classes.txt", "".join(f"{name}\n" for name in first.labels.mask.names))
+    if "tags" in labels:
+        table = io.StringIO()
+        rows = [(f"{scene.id}.png", ";".join(sorted(scene.labels.tags or ()))) for scene in scenes]
+        csv.writer(table, lineterminator="\n").writerows([("image", "tags"), *rows])
+        write_text(folder / "tags.csv", table.getvalue())
+    return folder
+
+
+def _write_png(path: Path, values: np.ndarray) -> None:
+    with atomic_write(path) as file:
+        Image.fromarray(values).save(file, "PNG", compress_level=1)
+
+
+def _voc_boxes(scene: Scene) -> str:
+    def add(parent: ElementTree.Element, **fields: object) -> ElementTree.Element:
+        for name, value in fields.items():
+            ElementTree.SubElement(parent, name).text = str(value)
+        return parent
+
+    root = add(ElementTree.Element("annotation"), filename=f"{scene.id}.png")
+    add(ElementTree.SubElement(root, "size"), width=scene.shape[1], height=scene.shape[0], depth=3)
+    for box in scene.labels.boxes or ():
+        x0, y0, x1, y1 = box.xyxy
+        entry = add(ElementTree.SubElement(root, "object"), name=box.name)
+        # VOC counts pixels from 1, and includes both ends.
+        add(ElementTree.SubElement(entry, "bndbox"), xmin=x0 + 1, ymin=y0 + 1, xmax=x1, ymax=y1)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "unicode") + "\n"
