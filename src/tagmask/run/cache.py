@@ -1,49 +1,127 @@
 """The feature cache: arrays on disk, keyed by a scene's content and the settings that made them."""
 
 import hashlib
-import zipfile
+import logging
+import os
+import shutil
+import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 
-from tagmask.atomic import atomic_write
+from tagmask.atomic import PARTIAL_SUFFIX, atomic_write
 from tagmask.dataset import Record
+from tagmask.errors import InputError, TagmaskError
+from tagmask.run.entries import read_entry, write_entry
+from tagmask.version import __version__
 
 Arrays = dict[str, np.ndarray]
 
 # memo(key, compute) gives compute(), or what it gave before for this scene and key.
 Memo = Callable[[str, Callable[[], Arrays]], Arrays]
 
+DEFAULT_GIGABYTES = 20
+
+# The cache stops growing before it takes the room that results need.
+_SPARE_DISK_BYTES = 2**30
+_ABANDONED_SECONDS = 3600
+_HEX = "[0-9a-f]"
+_ENTRIES = f"features/{_HEX}/{_HEX * 40}.arrays"
+_PARTIALS = f"features/{_HEX}/.{_HEX * 16}{PARTIAL_SUFFIX}"
+
 
 def no_memo(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The memo that keeps nothing."""
-    return compute()
+    # Sums round differently in another memory order, so fresh arrays get the order of stored ones.
+    return {name: np.asarray(array, order="C") for name, array in compute().items()}
 
 
-@dataclass
+def cache_folder() -> Path:
+    """TAGMASK_CACHE, or the platform's usual place."""
+    named = os.environ.get("TAGMASK_CACHE")
+    return Path(named).expanduser() if named else platformdirs.user_cache_path("tagmask", appauthor=False)
+
+
 class Cache:
-    """A folder of entries that several runs may share. With no folder, nothing is kept."""
+    """A folder of entries that several runs may share. With no folder, nothing is kept.
 
-    folder: Path | None
+    Past `max_bytes`, the entries that were used longest ago go. No fault of the cache fails a run.
+    """
+
+    def __init__(self, folder: Path | None, max_bytes: float = DEFAULT_GIGABYTES * 1e9) -> None:
+        self.folder = None if folder is None else Path(folder)
+        self.max_bytes = max_bytes
+        self._lock = threading.Lock()
+        self._allowance = 0.0  # bytes that may be written before the folder is measured again
+        self._warned = False
+
+    @classmethod
+    def default(cls) -> "Cache":
+        """The cache that TAGMASK_CACHE and TAGMASK_CACHE_GB describe."""
+        size = os.environ.get("TAGMASK_CACHE_GB") or DEFAULT_GIGABYTES
+        try:
+            return cls(cache_folder(), float(size) * 1e9)
+        except ValueError:
+            raise InputError(f"TAGMASK_CACHE_GB must be a number, not {size!r}") from None
 
     def memo(self, record: Record) -> Memo:
         """The memo of one scene."""
-        folder = self.folder
-        if folder is None:
-            return no_memo
+        return no_memo if self.folder is None else partial(self._fetch, self.folder, record)
 
-        def fetch(key: str, compute: Callable[[], Arrays]) -> Arrays:
-            name = hashlib.sha256(f"{record.fingerprint} {key}".encode()).hexdigest()
-            path = folder / name[:2] / f"{name[2:40]}.npz"
-            try:
-                with np.load(path) as entry:
-                    return dict(entry)
-            except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-                arrays = compute()
-            with atomic_write(path) as file:
-                np.savez(file, allow_pickle=False, **arrays)
+    def _fetch(self, folder: Path, record: Record, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        name = hashlib.sha256(f"{__version__} {record.fingerprint} {key}".encode()).hexdigest()
+        path = folder / "features" / name[0] / f"{name[1:41]}.arrays"
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            arrays = read_entry(file)
+            with suppress(OSError):  # a cache that cannot be written can still be read
+                os.utime(path)
             return arrays
+        arrays = no_memo(key, compute)
+        try:
+            self._store(folder, path, arrays)
+        except (OSError, TagmaskError) as error:
+            if not self._warned:
+                self._warned = True
+                logging.getLogger("tagmask").warning(
+                    "features are not being cached (%s); TAGMASK_CACHE moves the cache", error
+                )
+        return arrays
 
-        return fetch
+    def _store(self, folder: Path, path: Path, arrays: Arrays) -> None:
+        size = sum(array.nbytes + 64 for array in arrays.values())
+        if size > self.max_bytes:
+            return
+        folder.mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(folder).free < size + _SPARE_DISK_BYTES:
+            raise TagmaskError(f"{folder}: the disk is nearly full")
+        with self._lock:
+            if size > self._allowance:
+                self._allowance = max(size, self.max_bytes / 20)
+                _shrink(folder, self.max_bytes - self._allowance)
+            self._allowance -= size
+        with atomic_write(path) as file:
+            write_entry(file, arrays)
+
+
+def _shrink(folder: Path, max_bytes: float) -> None:
+    """Delete the least recently used entries, and what killed runs left. Another run may be doing so too."""
+    for path in folder.glob(_PARTIALS):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                path.unlink()
+    entries = []
+    for path in folder.glob(_ENTRIES):
+        with suppress(OSError):
+            status = path.stat()
+            entries.append((status.st_mtime_ns, status.st_size, path))
+    total = 0
+    for _, size, path in sorted(entries, reverse=True):
+        total += size
+        if total > max_bytes:
+            with suppress(OSError):
+                path.unlink()

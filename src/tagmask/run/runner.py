@@ -2,23 +2,74 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from tagmask.dataset import Record
+from tagmask.errors import InputError, Problem, blame
 from tagmask.run.cache import Cache, Memo
+from tagmask.run.progress import someone_is_watching, with_progress
+from tagmask.run.threads import map_in_threads, usable_cores
 
 Result = TypeVar("Result")
 
 
 @dataclass
 class Runner:
-    """Where per-scene work runs, and the cache that it uses."""
+    """Where per-scene work runs, and the cache that it uses.
+
+    With the address of a dask scheduler as `cluster`, the work runs there and not in `jobs` threads.
+    """
 
     cache: Cache = field(default_factory=lambda: Cache(None))
     jobs: int = 1
+    cluster: str | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {self.jobs}")
+
+    @classmethod
+    def create(cls, jobs: int | None = None, cache: bool = True, cluster: str | None = None) -> "Runner":
+        """The runner that the options of a command describe. By default it uses every core."""
+        store = Cache.default() if cache else Cache(None)
+        return cls(store, usable_cores() if jobs is None else jobs, cluster, someone_is_watching())
 
     def map(
         self, work: Callable[[Record, Memo], Result], records: Sequence[Record], description: str
     ) -> Iterator[Result]:
-        """`work(record, memo)` for each record, in order. `work` must be safe in threads, and picklable."""
-        return (work(record, self.cache.memo(record)) for record in records)
+        """`work(record, memo)` for each record, in order. `work` must be safe in threads, and picklable.
+
+        No result follows a record with bad input. The rest are still tried, so that the
+        `InputError` at the end lists every problem.
+        """
+        problems: list[Problem] = []
+        for outcome in self.attempt(work, records, description):
+            if isinstance(outcome, InputError):
+                problems += outcome.problems
+            elif not problems:
+                yield outcome
+        if problems:
+            raise InputError(dict.fromkeys(problems))
+
+    def attempt(
+        self, work: Callable[[Record, Memo], Result], records: Sequence[Record], description: str
+    ) -> Iterator[Result | InputError]:
+        """As `map`, but a record with bad input gives its `InputError` in place of a result."""
+        guarded = partial(_guarded, work)
+        if self.cluster is None:
+            outcomes = map_in_threads(partial(guarded, self.cache), records, self.jobs)
+        else:
+            from tagmask.run.cluster import map_on_cluster
+
+            outcomes = map_on_cluster(guarded, records, self.cluster, self.cache.folder is not None)
+        return with_progress(outcomes, len(records), description) if self.progress else outcomes
+
+
+def _guarded(work: Callable[[Record, Memo], Result], cache: Cache, record: Record) -> Result | InputError:
+    try:
+        with blame(record.source):
+            return work(record, cache.memo(record))
+    except InputError as error:
+        return InputError(error.problems)  # a new one, because the traceback holds the scene's arrays

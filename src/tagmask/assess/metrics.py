@@ -1,0 +1,151 @@
+"""How well predicted masks match true ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tagmask.errors import InputError
+from tagmask.labels import VOID
+
+_CHUNK = 2**20
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
+    """Count the sites of each true class (rows) that got each predicted class (columns).
+
+    Both arrays hold class indices and have one shape. Sites whose truth is void (255) are skipped.
+    The result is (n_classes, n_classes + 1) int64: the last column counts sites predicted as void,
+    which are errors. Add the results of several scenes to pool them.
+    """
+    if truth.shape != predicted.shape:
+        raise InputError(f"the true mask has the shape {truth.shape}, but the result has {predicted.shape}")
+    truth, predicted, side = truth.ravel(), predicted.ravel(), n_classes + 1
+    counts = np.zeros(side * side, np.int64)
+    for start in range(0, len(truth), _CHUNK):
+        rows, columns = (np.minimum(a[start : start + _CHUNK], n_classes) for a in (truth, predicted))
+        counts += np.bincount(rows.astype(np.intp) * side + columns, minlength=side * side)
+    return counts.reshape(side, side)[:n_classes]
+
+
+def boundary_overlap(
+    truth: np.ndarray, predicted: np.ndarray, n_classes: int, width: float = 0.02
+) -> np.ndarray:
+    """(2, n_classes) int64: the intersection and union of each class's true and predicted boundary.
+
+    A class's boundary is its part within `width` image diagonals of its outline or the image's edge
+    (Cheng et al., "Boundary IoU", CVPR 2021). Both masks are (H, W) uint8. Where the truth is void,
+    the prediction is taken as void too.
+    """
+    reach = max(1, round(width * float(np.hypot(*truth.shape))))
+    predicted = np.where(truth == VOID, np.uint8(VOID), predicted)
+    true_band, predicted_band = _band(truth, reach), _band(predicted, reach)
+    shared, true_area, predicted_area = (
+        np.bincount(values, minlength=n_classes)[:n_classes]
+        for values in (
+            truth[true_band & predicted_band & (truth == predicted)],
+            truth[true_band],
+            predicted[predicted_band],
+        )
+    )
+    return np.stack([shared, true_area + predicted_area - shared])
+
+
+def _band(mask: np.ndarray, reach: int) -> np.ndarray:
+    import cv2
+
+    window = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+    band = cv2.erode(mask, window) != cv2.dilate(mask, window)
+    band[:reach] = band[-reach:] = band[:, :reach] = band[:, -reach:] = True
+    return band
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Figures in percent, pooled over all sites that are not void. One that is undefined is NaN.
+
+    Attributes
+    ----------
+    confusion : as `confusion` gives it.
+    boundary : as `boundary_overlap` gives it; `None` for clouds.
+    ranking : for scenes with 3D points, the figures for the ranked candidates.
+    """
+
+    classes: Sequence[str]
+    confusion: np.ndarray
+    boundary: np.ndarray | None = None
+    ranking: dict[str, Any] | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"Scores(pixel_accuracy={self.pixel_accuracy:.1f}, "
+            f"class_accuracy={self.class_accuracy:.1f}, miou={self.miou:.1f})"
+        )
+
+    @property
+    def sites(self) -> np.ndarray:
+        """(classes,) how many sites truly have each class."""
+        return self.confusion.sum(axis=1)
+
+    @property
+    def accuracies(self) -> np.ndarray:
+        """(classes,) the share of each class's sites that were given it."""
+        return _percent(self.confusion.diagonal(), self.sites)
+
+    @property
+    def ious(self) -> np.ndarray:
+        """(classes,) intersection over union."""
+        right = self.confusion.diagonal()
+        return _percent(right, self.sites + self.confusion.sum(axis=0)[: len(right)] - right)
+
+    @property
+    def boundary_ious(self) -> np.ndarray:
+        """(classes,) intersection over union near the outlines."""
+        return np.full(len(self.classes), np.nan) if self.boundary is None else _percent(*self.boundary)
+
+    @property
+    def pixel_accuracy(self) -> float:
+        return float(_percent(self.confusion.trace(), self.confusion.sum()))
+
+    @property
+    def class_accuracy(self) -> float:
+        """The mean accuracy of the classes that are in the truth."""
+        return _mean(self.accuracies)
+
+    @property
+    def miou(self) -> float:
+        """The mean IoU of the classes that are in the truth or the prediction, background included."""
+        return _mean(self.ious)
+
+    @property
+    def boundary_iou(self) -> float:
+        return _mean(self.boundary_ious)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `evaluate --json` prints. Undefined figures are `None`."""
+        totals = ("pixel_accuracy", "class_accuracy", "miou", "boundary_iou")
+        figures: dict[str, Any] = {name: _plain(getattr(self, name)) for name in totals}
+        rows = zip(self.classes, self.ious, self.accuracies, self.boundary_ious, self.sites, strict=True)
+        figures["classes"] = {
+            name: {
+                "iou": _plain(iou),
+                "accuracy": _plain(right),
+                "boundary_iou": _plain(edge),
+                "sites": int(n),
+            }
+            for name, iou, right, edge, n in rows
+        }
+        return figures if self.ranking is None else figures | {"ranking": self.ranking}
+
+
+def _percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.where(whole > 0, 100 * part / np.maximum(whole, 1), np.nan)
+
+
+def _mean(values: np.ndarray) -> float:
+    return float("nan") if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def _plain(value: float) -> float | None:
+    return None if np.isnan(value) else round(float(value), 3)

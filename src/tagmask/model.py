@@ -1,0 +1,158 @@
+"""Model: a recipe that has learned, which can be saved, loaded and asked about new scenes."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tagmask.atomic import atomic_write
+from tagmask.errors import InputError, TagmaskError, blame
+from tagmask.io.model_file import StoredModel, encode_model, read_model
+from tagmask.labels import Labels
+from tagmask.prediction import Prediction
+from tagmask.recipes import recipe_class
+from tagmask.recipes.base import Recipe
+from tagmask.recipes.settings import make_settings
+from tagmask.run.cache import Memo, no_memo
+from tagmask.scene import Scene
+
+
+class Model:
+    """What `train` gives. It can be pickled, and used from several threads at once.
+
+    Attributes
+    ----------
+    recipe_name : the name that `--recipe` knows it by.
+    recipe : the fitted recipe, with its `settings` and `state`.
+    provenance : what else it was trained with, such as the hash of a backbone's weights.
+    path : the file that it was loaded from, if any.
+    """
+
+    def __init__(
+        self,
+        recipe_name: str,
+        recipe: Recipe,
+        provenance: dict[str, str] | None = None,
+        path: Path | None = None,
+    ) -> None:
+        self.recipe_name = recipe_name
+        self.recipe = recipe
+        self.provenance = recipe.provenance() if provenance is None else provenance
+        self.path = path
+        self._verified = provenance is None
+
+    def __repr__(self) -> str:
+        return f"Model({self.recipe_name!r}, {len(self.classes)} classes)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only what was learned travels: a recipe may also hold an inference session or a lock.
+        return _restore, (type(self.recipe), self.recipe.settings, self._stored(), self.path)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the values in a predicted mask."""
+        return self.recipe.classes
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting of the recipe, defaults included."""
+        return asdict(self.recipe.settings)
+
+    @property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the model's file."""
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, backbone: str | PathLike[str] | None = None) -> "Model":
+        """Read a model file. `backbone` says where its weights are now, if they have moved."""
+        path = Path(path)
+        stored = read_model(path)
+        moved = {} if backbone is None else {"backbone": backbone}
+        with blame(path):
+            settings = make_settings(stored.recipe, stored.settings | moved)
+        return _restore(recipe_class(stored.recipe), settings, stored, path)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file."""
+        with atomic_write(Path(path)) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the model's file."""
+        return encode_model(self._stored())
+
+    def verify(self) -> None:
+        """Refuse to go on with other weights than the model was trained with. `predict` calls this."""
+        if self._verified:
+            return
+        found = self.recipe.provenance()
+        changes = [
+            f"its {name} was {self.provenance.get(name)} and is now {found.get(name)}"
+            for name in sorted(self.provenance.keys() | found.keys())
+            if self.provenance.get(name) != found.get(name)
+        ]
+        if changes:
+            raise TagmaskError(
+                f"{self.path or 'the model'}: it was trained with other parts than are here: "
+                f"{'; '.join(changes)}. Name the original weights with --backbone, or train again"
+            )
+        self._verified = True
+
+    def predict(
+        self,
+        scene: Scene | np.ndarray | Image.Image | str | PathLike[str],
+        prior: Labels | Iterable[str] | None = None,
+        *,
+        memo: Memo = no_memo,
+    ) -> Prediction:
+        """Outline one scene. Nothing is written to disk.
+
+        Parameters
+        ----------
+        scene : a `Scene`, an (H, W, 3) uint8 RGB array, a PIL image, or the path of a photo or a cloud.
+        prior : what is known to be there, as `Labels` or as tags. The scene's own labels are ignored.
+        memo : where a run over many scenes caches this one's features.
+        """
+        self.verify()
+        if prior is not None and not isinstance(prior, Labels):
+            prior = Labels(tags=prior)
+        return self.recipe.predict(_as_scene(scene), prior or None, memo)
+
+    def _stored(self) -> StoredModel:
+        recipe = self.recipe
+        classes = list(self.classes)
+        return StoredModel(
+            self.recipe_name, self.settings, classes, recipe.seed, self.provenance, recipe.state
+        )
+
+
+def _restore(kind: type[Recipe], settings: Any, stored: StoredModel, path: Path | None) -> Model:
+    recipe = kind(settings, stored.classes, stored.seed)
+    recipe.state = stored.state
+    return Model(stored.recipe, recipe, stored.provenance, path)
+
+
+def _as_scene(given: Scene | np.ndarray | Image.Image | str | PathLike[str]) -> Scene:
+    if isinstance(given, Scene):
+        given.check_geometry()
+        return given
+    if isinstance(given, Image.Image):
+        from tagmask.io.images import to_rgb
+
+        return Scene(to_rgb(given))
+    if not isinstance(given, str | PathLike):
+        return Scene(given)
+    from tagmask.io.folder import read_dataset
+
+    data = read_dataset([Path(given)], use=())
+    if fatal := [problem for problem in data.problems if problem.fatal]:
+        raise InputError(fatal)
+    if len(data) != 1:
+        raise InputError(f"holds {len(data)} scenes, not one; use tagmask.predict for many", Path(given))
+    return data[0]

@@ -1,0 +1,77 @@
+"""Running per-scene work in this process, with one core for each scene."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def in_order(submit: Callable[[Item], Any], items: Iterable[Item], window: Callable[[], int]) -> Iterator:
+    """The results of the futures that `submit` gives, with at most `window()` of them unread."""
+    pending: deque[Future] = deque()
+    for item in items:
+        pending.append(submit(item))
+        while len(pending) >= window():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+    """`function` of each item, in order. If the reader stops, running calls end and no other begins."""
+    with serial_libraries:
+        pool = ThreadPoolExecutor(jobs, "tagmask", serial_libraries.enter_thread)
+        try:
+            yield from in_order(lambda item: pool.submit(function, item), items, lambda: 3 * jobs)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class _SerialLibraries:
+    """Holds BLAS, OpenMP and OpenCV to one thread, so that cores are not oversubscribed and sums round alike.
+
+    Those limits belong to the whole process, so they are lifted when the last user leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._undo = ExitStack()
+
+    def __enter__(self) -> None:
+        import cv2
+        import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded to be limited)
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            if not self._users:
+                self._libraries = ThreadpoolController()
+                self._undo.enter_context(self._libraries.select(user_api="blas").limit(limits=1))
+                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+    def enter_thread(self) -> None:
+        """OpenMP keeps its limit for each thread, so each worker sets its own."""
+        self._libraries.select(user_api="openmp").limit(limits=1)
+
+
+serial_libraries = _SerialLibraries()
