@@ -1,0 +1,54 @@
+"""Greedy merging of a graph's nodes by the evidence for and against on its edges."""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+
+def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(count,) int32: the connected component of each node, given the two ends of each edge."""
+    graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def agglomerate(
+    count: int,
+    first: np.ndarray,
+    second: np.ndarray,
+    favour: np.ndarray,
+    against: np.ndarray,
+    allowed: Callable[[list[int], list[int]], bool] | None = None,
+) -> np.ndarray:
+    """(count,) int32 groups, from merging the pair with the greatest surplus of `favour` while there is one.
+
+    Evidence adds up as groups grow, so a short false link cannot outweigh a long true border.
+    `allowed` may veto a merge, given the nodes of both groups.
+    """
+    edges: list[dict[int, float]] = [{} for _ in range(count)]
+    for a, b, weight in zip(first.tolist(), second.tolist(), (favour - against).tolist(), strict=True):
+        if a != b:
+            edges[a][b] = edges[b][a] = edges[a].get(b, 0) + weight
+    heap = [(-w, a, b) for a in range(count) for b, w in edges[a].items() if a < b and w > 0]
+    heapq.heapify(heap)
+    members = [[node] for node in range(count)]
+    while heap:
+        weight, a, b = heapq.heappop(heap)
+        if edges[a].get(b) != -weight or (allowed and not allowed(members[a], members[b])):
+            continue
+        if len(edges[a]) < len(edges[b]):
+            a, b = b, a
+        del edges[a][b], edges[b][a]
+        for other, weight in edges[b].items():
+            del edges[other][b]
+            total = edges[a][other] = edges[other][a] = edges[a].get(other, 0) + weight
+            if total > 0:
+                heapq.heappush(heap, (-total, a, other))
+        members[a] += members[b]
+        edges[b], members[b] = {}, []
+    groups = np.empty(count, np.int32)
+    for group, nodes in enumerate(filter(None, members)):
+        groups[nodes] = group
+    return groups

@@ -1,0 +1,111 @@
+"""Borders: what happens where two facets meet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagmask.jit import kernel
+from tagmask.segment.facets import Facets, dot, squared_distance
+from tagmask.segment.surfels import Surfels
+
+_TOUCH = 5.0  # surfels farther apart than this many spacings are parted by a jump or a hole
+
+
+@dataclass(frozen=True, eq=False)
+class Borders:
+    """The B pairs of facets that are neighbours. Means are over the links that touch.
+
+    Attributes
+    ----------
+    first, second : (B,) facets, the one with more surfels first.
+    links, touching : (B,) the links between their surfels, and those that are short.
+    middle : (B, 3) the mean position of the border.
+    rise, fall : (B,) how far, at the border, `second` is in front of the plane of `first`, and the reverse.
+    shift : (B,) the change in height along the mean normal from one surfel to the next.
+    bend : (B,) the curvature across the border, in radians a metre; positive is convex.
+    roughness, noise, spacing : (B,) those of its surfels.
+    """
+
+    first: np.ndarray
+    second: np.ndarray
+    links: np.ndarray
+    touching: np.ndarray
+    middle: np.ndarray
+    rise: np.ndarray
+    fall: np.ndarray
+    shift: np.ndarray
+    bend: np.ndarray
+    roughness: np.ndarray
+    noise: np.ndarray
+    spacing: np.ndarray
+
+
+def find_borders(surfels: Surfels, facets: Facets) -> Borders:
+    """Sum up the links between each pair of facets."""
+    s = surfels
+    near, far = _crossing_links(facets.labels, facets.counts.copy(), s.neighbours)
+    keys, border = np.unique(
+        facets.labels[near].astype(np.int64) * len(facets) + facets.labels[far], return_inverse=True
+    )
+    sums = _sum_links(
+        near, far, border, len(keys), facets.labels, facets.centres, facets.normals,
+        s.points, s.normals, s.roughness, s.noise, s.spacing,
+    )  # fmt: skip
+    means = sums[:, 2:] / np.maximum(sums[:, 1:2], 1)
+    first, second = np.divmod(keys, len(facets))
+    return Borders(first, second, sums[:, 0], sums[:, 1], means[:, :3], *means[:, 3:].T)
+
+
+@kernel
+def _crossing_links(
+    labels: np.ndarray, counts: np.ndarray, neighbours: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of each link between facets, the end on the larger facet first."""
+    near, far = np.empty(neighbours.size, np.int32), np.empty(neighbours.size, np.int32)
+    count = 0
+    for here in range(len(labels)):
+        for slot in range(neighbours.shape[1]):
+            there = neighbours[here, slot]
+            if there >= 0 and labels[there] != labels[here]:
+                own, other = labels[here], labels[there]
+                larger = counts[own] > counts[other] or (counts[own] == counts[other] and own < other)
+                near[count], far[count] = (here, there) if larger else (there, here)
+                count += 1
+    return near[:count], far[:count]
+
+
+@kernel
+def _sum_links(
+    near: np.ndarray,
+    far: np.ndarray,
+    border: np.ndarray,
+    count: int,
+    labels: np.ndarray,
+    centres: np.ndarray,
+    planes: np.ndarray,
+    points: np.ndarray,
+    normals: np.ndarray,
+    roughness: np.ndarray,
+    noise: np.ndarray,
+    spacing: np.ndarray,
+) -> np.ndarray:
+    sums = np.zeros((count, 12))
+    for link, pair in enumerate(border):
+        i, j = near[link], far[link]
+        a, b = labels[i], labels[j]
+        sums[pair, 0] += 1
+        length = squared_distance(points, i, j)
+        if length > (_TOUCH * spacing[i] + 2 * noise[i]) ** 2:
+            continue
+        sums[pair, 1] += 1
+        for axis in range(3):
+            step = points[j, axis] - points[i, axis]
+            sums[pair, 2 + axis] += points[i, axis] + step / 2
+            sums[pair, 7] += step * (planes[a, axis] + planes[b, axis]) / 2
+            sums[pair, 8] += step * (normals[j, axis] - normals[i, axis]) / (length + 1e-12)
+        sums[pair, 5] += dot(planes, a, points, j) - dot(planes, a, centres, a)
+        sums[pair, 6] += dot(planes, b, points, i) - dot(planes, b, centres, b)
+        sums[pair, 9] += min(roughness[i] + roughness[j], 12) / 2
+        sums[pair, 10] += noise[i]
+        sums[pair, 11] += spacing[i]
+    return sums

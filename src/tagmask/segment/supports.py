@@ -1,0 +1,92 @@
+"""Supports: the tables, floors and walls that things rest on or stand before."""
+
+import numpy as np
+
+from tagmask.jit import kernel
+from tagmask.segment.borders import Borders
+from tagmask.segment.facets import Facets, dot
+
+_WARP = 0.015  # depth sensors bend a plane by up to this share of the distance along it
+_ROOM_SIZED = 0.8  # metres: a plane this long is furniture or a building
+_TABLE_SIZED = 0.35
+
+
+def join_planes(facets: Facets, borders: Borders) -> np.ndarray:
+    """(F,) groups of facets that continue one plane with no step between them."""
+    b = borders
+    level = (
+        (b.touching > b.links / 2) & (np.abs(b.rise - b.fall) < 6 * b.noise) & (np.abs(b.shift) < 2 * b.noise)
+    )
+    ends = np.concatenate([b.first[level], b.second[level]])
+    order = np.argsort(ends, kind="stable")
+    others = np.concatenate([b.second[level], b.first[level]])[order]
+    starts = np.searchsorted(ends[order], np.arange(len(facets) + 1))
+    seeds = np.argsort(-facets.counts, kind="stable")
+    return _flood(seeds, starts, others, facets.centres, facets.normals, facets.scatter, facets.noise.copy())
+
+
+def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.ndarray:
+    """(F,) int32: the support that each facet is a part of, or -1. `convex` marks the convex borders."""
+    f, b = facets, borders
+    width, length = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(f.scatter)[:, 1:], 0)).T
+    folded = convex & (np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second]) < 0.7)
+    sides = np.bincount(b.first[folded], f.area[b.second[folded]], len(f))
+    sides += np.bincount(b.second[folded], f.area[b.first[folded]], len(f))
+    is_sheet = sides < 0.25 * f.area
+    everything = np.arange(len(f))
+    supports = np.full(len(f), -1, np.int32)
+    count = 0
+    for facet in np.argsort(-f.area, kind="stable"):
+        if f.area[facet] < min(0.04, 0.15 * f.area.sum()):
+            break
+        if supports[facet] >= 0:
+            continue
+        heights = f.heights(facet, f.centres)
+        tolerance = 3 * f.noise + _WARP * np.linalg.norm(f.centres - f.centres[facet], axis=1)
+        in_plane = np.hypot(heights, f.thickness(everything, f.normals[facet])) < tolerance
+        is_backdrop = f.counts[heights < -2 * tolerance].sum() < 0.05 * f.counts[facet]
+        is_large = length[facet] > _ROOM_SIZED and width[facet] > 0.25
+        is_table = length[facet] > _TABLE_SIZED * 1.5 and width[facet] > _TABLE_SIZED
+        if is_large or (is_sheet[facet] and (is_table or is_backdrop)):
+            parts = (
+                in_plane & (supports < 0) & (f.normals @ f.normals[facet] > 0.97) & (sides < 0.03 * f.area)
+            )
+            supports[parts] = supports[facet] = count
+            count += 1
+    return supports
+
+
+@kernel
+def _flood(
+    seeds: np.ndarray,
+    starts: np.ndarray,
+    others: np.ndarray,
+    centres: np.ndarray,
+    normals: np.ndarray,
+    scatter: np.ndarray,
+    noise: np.ndarray,
+) -> np.ndarray:
+    groups = np.full(len(seeds), -1, np.int32)
+    queue = np.empty(len(seeds), np.int64)
+    count = 0
+    for seed in seeds:
+        if groups[seed] >= 0:
+            continue
+        queue[0], groups[seed] = seed, count
+        head, tail = 0, 1
+        while head < tail:
+            here = queue[head]
+            head += 1
+            for other in others[starts[here] : starts[here + 1]]:
+                if groups[other] >= 0:
+                    continue
+                height = dot(normals, seed, centres, other) - dot(normals, seed, centres, seed)
+                squared, distance = height * height, 0.0
+                for axis in range(3):
+                    squared += normals[seed, axis] * dot(scatter[other], axis, normals, seed)
+                    distance += (centres[other, axis] - centres[seed, axis]) ** 2 + scatter[other, axis, axis]
+                if np.sqrt(max(squared, 0)) < 3 * noise[other] + _WARP * np.sqrt(distance):
+                    queue[tail], groups[other] = other, count
+                    tail += 1
+        count += 1
+    return groups
