@@ -1,0 +1,166 @@
+"""Named fields of points, as PCD, PLY and ROS hold them, and the scene that they describe."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import fstat
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from tagmask.errors import InputError, blame
+from tagmask.limits import MAX_FILE_BYTES, MAX_POINTS
+from tagmask.scene import Scene
+
+MAX_HEADER_BYTES = 2**16
+CUT_OFF = "the file is cut off: it holds less than its header says; copy or export it again"
+
+_CHANNEL_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """A cloud as it is stored. Each field is (rows * columns,), or has one more axis for several values."""
+
+    fields: dict[str, np.ndarray]
+    rows: int
+    columns: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(H, W) if the cloud is organised, else (N,)."""
+        return (self.rows, self.columns) if min(self.rows, self.columns) > 1 else (self.rows * self.columns,)
+
+    def field(self, name: str) -> np.ndarray | None:
+        """One field in the cloud's shape, or `None` if there is none of that name."""
+        if (values := self.fields.get(name)) is None:
+            return None
+        return values.astype(values.dtype.newbyteorder("=")).reshape(self.shape + values.shape[1:])
+
+    def scene(self) -> Scene:
+        """Every point in order, with its colour if it has one."""
+        if not all(axis in self.fields and self.fields[axis].ndim == 1 for axis in "xyz"):
+            raise InputError(f"a cloud needs the fields x, y and z, but this has {', '.join(self.fields)}")
+        with np.errstate(over="ignore", invalid="ignore"):
+            xyz = np.stack([self.fields[axis].astype(np.float32) for axis in "xyz"], axis=-1)
+        # Some drivers write 0 0 0 for "no reading". One such point in an unordered cloud may be real.
+        at_origin = (xyz[:, 0] == 0) & (xyz[:, 1] == 0) & (xyz[:, 2] == 0)
+        if len(self.shape) == 2 or at_origin.sum() > 1:
+            xyz[at_origin] = np.nan
+        rgb = self._colour(xyz)
+        return Scene(None if rgb is None else rgb.reshape(*self.shape, 3), xyz=xyz.reshape(*self.shape, 3))
+
+    def _colour(self, xyz: np.ndarray) -> np.ndarray | None:
+        for names in _CHANNEL_NAMES:
+            if all(name in self.fields and self.fields[name].ndim == 1 for name in names):
+                return _as_bytes(np.stack([self.fields[name] for name in names], axis=-1))
+        colour = self.fields.get("rgb", self.fields.get("rgba"))
+        if colour is None:
+            return None
+        if colour.ndim == 2 and colour.shape[1] in (3, 4):
+            return _as_bytes(colour[:, :3])
+        if colour.ndim == 2 or colour.itemsize < 4:
+            raise InputError("the rgb field is neither 4 packed bytes nor 3 channels; save it as either")
+        return _unpacked(colour, xyz)
+
+
+def _as_bytes(channels: np.ndarray) -> np.ndarray:
+    """Channels that run to 1.0, 255 or 65535, as uint8."""
+    if channels.dtype == np.uint8:
+        return channels
+    values = np.nan_to_num(channels.astype(np.float32), posinf=0, neginf=0)
+    top = values.max(initial=0)
+    full = 1 if channels.dtype.kind == "f" and top < 1.5 else 255 if top <= 256 else 65535
+    return np.rint(values.clip(0, full) * (255 / full)).astype(np.uint8)
+
+
+def _unpacked(packed: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    """0xAARRGGBB, held in an integer, in the bits of a float, or as the value of a float."""
+    if packed.dtype.kind == "f":
+        with np.errstate(over="ignore", invalid="ignore"):
+            # Bits that are opaque or clear spell a float that is vast, tiny or NaN: never a whole number.
+            whole = (packed == np.rint(packed)) & (np.abs(packed) <= 2**32)
+            seen = ~np.isnan(xyz[:, 2])
+            if whole[seen].all():
+                packed = np.where(whole, packed, 0)
+            elif packed.itemsize == 8 and np.isnan(packed[seen]).any():
+                raise InputError("colours were written as nan, and are lost; save the cloud as binary")
+            else:
+                packed = packed.astype(np.float32).view(np.uint32)
+    return np.ascontiguousarray(packed.astype(np.int64).astype("<u4").view(np.uint8).reshape(-1, 4)[:, 2::-1])
+
+
+@contextmanager
+def open_cloud(path: Path) -> Iterator[BinaryIO]:
+    """Open a cloud's file. Whatever goes wrong inside is an `InputError` that names it."""
+    with blame(path):
+        try:
+            with path.open("rb") as file:
+                if bytes_left(file) > MAX_FILE_BYTES:
+                    raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
+                yield file
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from None
+
+
+def bytes_left(file: BinaryIO) -> int:
+    """How much of the file lies ahead."""
+    return fstat(file.fileno()).st_size - file.tell()
+
+
+def header_lines(file: BinaryIO) -> Iterator[list[str]]:
+    """The words of each line that has any, for as long as a header could last."""
+    while line := file.readline(max(MAX_HEADER_BYTES - file.tell(), 0)):
+        if words := line.decode("utf-8-sig", "replace").split():
+            yield words
+
+
+def check_point_count(count: int) -> None:
+    """Refuse a cloud that is empty or too large."""
+    if count > MAX_POINTS:
+        raise InputError(f"the cloud has {count:,} points, over the limit of {MAX_POINTS:,}; thin or crop it")
+    if count <= 0:
+        raise InputError("the cloud has no points; check the sensor's range, or remove the scene")
+
+
+def read_binary_rows(file: BinaryIO, row: np.dtype, count: int) -> list[np.ndarray]:
+    """The fields of `count` packed rows."""
+    if bytes_left(file) < count * row.itemsize:
+        raise InputError(CUT_OFF)
+    rows = np.frombuffer(file.read(count * row.itemsize), row)
+    return [rows[name] for name in row.names or ()]
+
+
+def read_text_rows(file: BinaryIO, row: np.dtype, count: int) -> list[np.ndarray]:
+    """The fields of `count` lines of numbers. Floats stay float64, which holds a packed colour exactly."""
+    types = [row[name] for name in row.names or ()]
+    widths = [int(np.prod(field.shape)) for field in types]
+    if bytes_left(file) < 2 * count * sum(widths) - 1:
+        raise InputError(CUT_OFF)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            table = np.loadtxt(file, max_rows=count, ndmin=2, encoding="latin-1")
+    except ValueError as error:
+        cause = str(error).partition(";")[0].rstrip(".")
+        raise InputError(f"the points are cut off or damaged ({cause}); copy or export them again") from None
+    if len(table) < count:
+        raise InputError(CUT_OFF)
+    if table.shape[1] != sum(widths):
+        raise InputError(f"a point has {table.shape[1]} values, but the header lists {sum(widths)}")
+    blocks = np.split(table, np.cumsum(widths)[:-1], axis=1)
+    return [
+        _typed(block.reshape(count, *field.shape), field.base)
+        for block, field in zip(blocks, types, strict=True)
+    ]
+
+
+def _typed(values: np.ndarray, declared: np.dtype) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return values if declared.kind == "f" else values.astype(np.int64).astype(declared)
+
+
+def row_type(fields: Iterable[tuple[str, int]]) -> np.dtype:
+    """The packed row of these (type code, number of values). Fields are numbered, as names may repeat."""
+    return np.dtype([("", code, (count,) if count != 1 else ()) for code, count in fields])

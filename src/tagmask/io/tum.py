@@ -1,0 +1,46 @@
+"""The TUM RGB-D layout: `rgb.txt` and `depth.txt` list each image with its time."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tagmask.errors import InputError
+from tagmask.io.calibration import Calibration
+
+# What the format's documentation recommends where a sequence has no calibration of its own.
+DEFAULT_CAMERA = Calibration(640, 480, 525.0, 525.0, 319.5, 239.5, 5000.0)
+MAX_SECONDS_APART = 0.02
+
+
+def read_listing(path: Path) -> dict[Path, float]:
+    """Each listed image, with its time in seconds."""
+    try:
+        lines = path.read_text("utf-8-sig", "replace").splitlines()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", path) from None
+    times = {}
+    for number, line in enumerate(lines, 1):
+        if words := line.partition("#")[0].strip().split(maxsplit=1):
+            try:
+                times[path.parent / words[1].replace("\\", "/")] = float(words[0])
+            except (ValueError, IndexError):
+                raise InputError("a line must be a time in seconds, then a file name", path, number) from None
+    return times
+
+
+def associate(first: np.ndarray, second: np.ndarray, tolerance: float) -> list[tuple[int, int]]:
+    """Pairs of positions in two lists of times, in the order of the first's times.
+
+    The closest pairs are taken first, each time is used once, and none is over `tolerance` apart.
+    """
+    order = np.argsort(second, kind="stable")
+    starts = np.searchsorted(second[order], first - tolerance, "left")
+    stops = np.searchsorted(second[order], first + tolerance, "right")
+    near = [(i, j) for i in range(len(first)) for j in order[starts[i] : stops[i]].tolist()]
+    pairs: dict[int, int] = {}
+    taken = set()
+    for i, j in sorted(near, key=lambda pair: abs(first[pair[0]] - second[pair[1]])):
+        if i not in pairs and j not in taken:
+            pairs[i] = j
+            taken.add(j)
+    return sorted(pairs.items(), key=lambda pair: first[pair[0]])
