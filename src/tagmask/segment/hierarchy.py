@@ -1,0 +1,51 @@
+"""Merging neighbouring pieces, two at a time, into a hierarchy."""
+
+import heapq
+
+import numpy as np
+
+
+def merge_hierarchy(sizes: np.ndarray, links: np.ndarray, costs: np.ndarray) -> list[list[int]]:
+    """Join the cheapest two neighbours until none are left.
+
+    A join costs the mean of the links across its border, times the fourth root of the smaller side's
+    size, so that slivers join before large parts do.
+
+    Parameters
+    ----------
+    sizes : (pieces,)
+    links : (pairs, 2) pieces that touch. A pair comes once for each link across its border.
+    costs : (pairs,), above 0.
+
+    Returns
+    -------
+    The pieces in each node: first each piece alone, then each join in turn.
+    """
+    count = len(sizes)
+    across = links[:, 0] != links[:, 1]
+    low, high = np.sort(links[across].astype(np.int64), axis=1).T
+    keys, border_of, lengths = np.unique(low * count + high, return_inverse=True, return_counts=True)
+    totals = np.bincount(border_of, costs[across])
+
+    nodes, weights = [[piece] for piece in range(count)], sizes.tolist()
+    borders: dict[int, dict[int, tuple[float, int]]] = {piece: {} for piece in range(count)}
+    queue: list[tuple[float, int, int]] = []
+
+    def offer(first: int, second: int, total: float, length: int) -> None:
+        borders[first][second] = borders[second][first] = total, length
+        heapq.heappush(queue, (total / length * min(weights[first], weights[second]) ** 0.25, first, second))
+
+    for key, total, length in zip(keys.tolist(), totals.tolist(), lengths.tolist(), strict=True):
+        offer(key // count, key % count, total, length)
+    while queue:
+        _, first, second = heapq.heappop(queue)
+        if first not in borders or second not in borders:
+            continue
+        joined, left, right = len(nodes), borders.pop(first), borders.pop(second)
+        nodes.append(nodes[first] + nodes[second])
+        weights.append(weights[first] + weights[second])
+        borders[joined] = {}
+        for other in (left.keys() | right.keys()) - {first, second}:
+            one, two = borders[other].pop(first, (0.0, 0)), borders[other].pop(second, (0.0, 0))
+            offer(other, joined, one[0] + two[0], one[1] + two[1])
+    return nodes
