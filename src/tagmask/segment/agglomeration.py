@@ -1,7 +1,6 @@
 """Greedy merging of a graph's nodes by the evidence for and against on its edges."""
 
 import heapq
-from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -14,21 +13,18 @@ def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def agglomerate(
-    count: int,
-    first: np.ndarray,
-    second: np.ndarray,
-    favour: np.ndarray,
-    against: np.ndarray,
-    allowed: Callable[[list[int], list[int]], bool] | None = None,
-) -> np.ndarray:
-    """(count,) int32 groups, from merging the pair with the greatest surplus of `favour` while there is one.
+def members_of(groups: np.ndarray) -> list[np.ndarray]:
+    """The nodes of each group."""
+    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
 
-    Evidence adds up as groups grow, so a short false link cannot outweigh a long true border.
-    `allowed` may veto a merge, given the nodes of both groups.
+
+def agglomerate(count: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(count,) int32 groups, from merging the pair with the greatest total weight while that is positive.
+
+    Weights add up as groups grow, so a short false link cannot outweigh a long true border.
     """
     edges: list[dict[int, float]] = [{} for _ in range(count)]
-    for a, b, weight in zip(first.tolist(), second.tolist(), (favour - against).tolist(), strict=True):
+    for a, b, weight in zip(first.tolist(), second.tolist(), weights.tolist(), strict=True):
         if a != b:
             edges[a][b] = edges[b][a] = edges[a].get(b, 0) + weight
     heap = [(-w, a, b) for a in range(count) for b, w in edges[a].items() if a < b and w > 0]
@@ -36,7 +32,7 @@ def agglomerate(
     members = [[node] for node in range(count)]
     while heap:
         weight, a, b = heapq.heappop(heap)
-        if edges[a].get(b) != -weight or (allowed and not allowed(members[a], members[b])):
+        if edges[a].get(b) != -weight:
             continue
         if len(edges[a]) < len(edges[b]):
             a, b = b, a

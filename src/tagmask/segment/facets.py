@@ -42,6 +42,12 @@ class Facets:
         np.add.at(sums, groups, self._sums)
         return Facets(groups.astype(np.int32)[self.labels], sums)
 
+    def turned(self, signs: np.ndarray) -> "Facets":
+        """The same facets, with each normal multiplied by its sign."""
+        sums = self._sums.copy()
+        sums[:, 4:7] *= signs[:, None]
+        return Facets(self.labels, sums)
+
     def heights(self, planes: np.ndarray | int, points: np.ndarray) -> np.ndarray:
         """How far (..., 3) points lie in front of the planes of some facets."""
         return np.einsum("...i,...i", points - self.centres[planes], self.normals[planes])

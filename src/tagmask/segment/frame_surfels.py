@@ -17,11 +17,10 @@ _WIDEST_HOLE = 10  # cells
 _FLAT_SHARE = 0.15  # at least this much of any scene is taken to be flat
 
 
-def frame_surfels(depth: np.ndarray, rgb: np.ndarray, camera: Camera) -> tuple[Surfels, np.ndarray, int]:
+def frame_surfels(depth: np.ndarray, rgb: np.ndarray, camera: Camera) -> tuple[Surfels, np.ndarray]:
     """Reduce a depth frame to one surfel for each square cell of pixels that has a reading.
 
-    Returns the surfels, with normals that face the camera; the (rows, columns) int32 surfel of each
-    cell, or -1; and the side of a cell in pixels.
+    Returns the surfels, with normals that face the camera, and the (H * W,) int32 surfel of each pixel.
     """
     side = int(np.ceil(np.sqrt(depth.size / _MAX_SURFELS)))
     inverse = _shrink(depth, side, _STEEPEST / camera.fx * side)
@@ -41,7 +40,8 @@ def frame_surfels(depth: np.ndarray, rgb: np.ndarray, camera: Camera) -> tuple[S
     colours = resample(rgb, grid.shape).reshape(-1, 3).take(cells, axis=0)
     links = _link(grid, len(cells))
     surfels = Surfels(points, normals, colours, links, spacing, area, noise, wobble, residual / usual)
-    return surfels, grid, side
+    owners = grid.repeat(side, axis=1).repeat(side, axis=0)
+    return surfels, owners[: depth.shape[0], : depth.shape[1]].ravel()
 
 
 def _noise_exponent(z: np.ndarray, residual: np.ndarray) -> np.float32:

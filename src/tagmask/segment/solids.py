@@ -4,14 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagmask.errors import InputError
 from tagmask.scene import Scene
 from tagmask.segment.agglomeration import components
 from tagmask.segment.borders import find_borders
-from tagmask.segment.convexity import absorb_scraps, classify_borders, join_convex
+from tagmask.segment.cloud_surfels import cloud_surfels
+from tagmask.segment.convexity import classify_borders, join_convex
 from tagmask.segment.facets import Facets, grow_facets
 from tagmask.segment.frame_surfels import frame_surfels
-from tagmask.segment.pixel_owners import pixel_facets
+from tagmask.segment.hollows import join_hollows
+from tagmask.segment.occlusion import join_occluded
+from tagmask.segment.orientation import orient
+from tagmask.segment.scraps import absorb_scraps
+from tagmask.segment.sight import Sight
+from tagmask.segment.site_facets import site_facets
 from tagmask.segment.supports import find_supports, join_planes
 from tagmask.segment.surfels import Surfels
 
@@ -36,24 +41,30 @@ class Solids:
 
 def find_solids(scene: Scene) -> Solids:
     """Cut a depth frame or a cloud, in metres, into supports and candidate objects."""
-    if scene.depth is None or scene.camera is None:
-        raise InputError("this needs depth and a camera", scene.id or None)
-    surfels, grid, side = frame_surfels(scene.depth, scene.rgb, scene.camera)
-    facets = grow_facets(surfels)
+    sites = scene.points.reshape(-1, 3)
+    viewpoint = np.zeros(3)
+    if scene.depth is not None and scene.camera is not None:
+        surfels, owners = frame_surfels(scene.depth, scene.rgb, scene.camera)
+        facets = grow_facets(surfels)
+    else:
+        surfels, owners = cloud_surfels(sites, scene.rgb.reshape(-1, 3) if scene.has_colour else None)
+        surfels, facets, viewpoint = orient(surfels, grow_facets(surfels), viewpoint)
     facets = facets.merged(join_planes(facets, find_borders(surfels, facets)))
-    levels, support = _group(surfels, facets)
-    owners = pixel_facets(scene.depth, scene.camera, grid, side, surfels, facets)
-    surfaces, objects, clusters = (np.append(level, -1).astype(np.int32).take(owners) for level in levels)
+    levels, support = _group(surfels, facets, Sight(surfels, viewpoint))
+    found = site_facets(sites, owners, surfels, facets).reshape(scene.shape)
+    surfaces, objects, clusters = (np.append(level, -1).astype(np.int32).take(found) for level in levels)
     return Solids(surfaces, objects, clusters, support)
 
 
-def _group(surfels: Surfels, facets: Facets) -> tuple[list[np.ndarray], np.ndarray]:
+def _group(surfels: Surfels, facets: Facets, sight: Sight) -> tuple[list[np.ndarray], np.ndarray]:
     b = find_borders(surfels, facets)
     convex, smooth = classify_borders(facets, b)
     supports = find_supports(facets, b, convex)
     free = supports < 0
-    objects = join_convex(facets, b, convex, smooth, free)
+    objects = join_convex(facets, b, convex | smooth, free)
     objects = np.unique(np.where(free, objects, -1 - supports), return_inverse=True)[1]
+    objects = join_hollows(facets, objects, free)
+    objects = join_occluded(facets, objects, free, sight)
     objects = absorb_scraps(facets, b, objects, free)
     support = np.bincount(objects, ~free) > 0
     one, other = objects[b.first], objects[b.second]
