@@ -62,7 +62,7 @@ def camera_from_flags(
 def read_camera(path: Path | str) -> Calibration:
     """One camera, from JSON, YAML, the RealSense Viewer's metadata, or a bare matrix in a text file."""
     with blame(path):
-        calibration = _parse(_load(Path(path), MAX_CAMERA_BYTES))
+        calibration = parse_camera(_load(Path(path), MAX_CAMERA_BYTES))
         if not calibration.has_intrinsics:
             missing = [name for name in ("fx", "fy", "cx", "cy") if getattr(calibration, name) is None]
             raise InputError(f"the camera lacks {', '.join(missing)}; give these in pixels, or a 3x3 matrix")
@@ -75,7 +75,7 @@ def read_frame_cameras(path: Path) -> dict[int, Calibration]:
         frames = _load(path, MAX_FRAME_CAMERAS_BYTES)
         if not isinstance(frames, dict) or not all(re.fullmatch("[0-9]{1,18}", key) for key in frames):
             raise InputError("this must hold a cam_K and a depth_scale under each image's number")
-        return {int(key): replace(_parse(fields), of_one_frame=True) for key, fields in frames.items()}
+        return {int(key): replace(parse_camera(fields), of_one_frame=True) for key, fields in frames.items()}
 
 
 def _load(path: Path, max_bytes: int) -> Any:
@@ -100,7 +100,8 @@ def _load(path: Path, max_bytes: int) -> Any:
         raise InputError(f"the camera cannot be read: {' '.join(str(error).split())}") from None
 
 
-def _parse(document: Any) -> Calibration:
+def parse_camera(document: Any) -> Calibration:
+    """What a parsed file or a message says, under any of the known keys."""
     if not isinstance(document, dict):
         raise InputError("this is not a camera: it must name fx, fy, cx and cy, or hold a 3x3 matrix")
     fields = _plain(document)

@@ -60,7 +60,8 @@ def read_frame(colour: Path, depth: Path, calibration: Calibration) -> Scene:
     # Only a quarter turn of an oblong image shows, by the sizes, that the depth is upright too.
     if turn != 1 and (turn < 5 or values.shape[::-1] == rgb.shape[:2]):
         raise InputError(
-            "EXIF turns this image, so it may not line up with its depth; save both the same way up, without EXIF",
+            "EXIF turns this image, so it may not line up with its depth; "
+            "save both the same way up, without EXIF",
             colour,
         )
     with blame(depth):

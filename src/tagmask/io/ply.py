@@ -164,7 +164,8 @@ def _read_tables(file: BinaryIO, header: _Header) -> dict[str, dict[str, np.ndar
             break
         if element.lists:
             raise InputError(
-                f"the list {element.lists[0]!r} comes before or among the vertices; export the points without it"
+                f"the list {element.lists[0]!r} comes before or among the vertices; "
+                "export the points without it"
             )
         columns = read_rows(file, header.row(element), element.count)
         tables.setdefault(element.name, dict(zip(element.names, columns, strict=True)))

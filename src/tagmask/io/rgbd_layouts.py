@@ -16,6 +16,7 @@ from tagmask.io.camera_files import BOP_CAMERAS, CameraFiles
 from tagmask.io.cameras import CameraLike, as_calibration
 from tagmask.io.depth import DEPTH_SUFFIXES, frame_record
 from tagmask.io.images import IMAGE_SUFFIXES
+from tagmask.io.recordings import associate, check_step
 
 _COLOUR_FOLDERS = frozenset({"images", "image", "color", "colour", "rgb", "gray"})
 _DEPTH_FOLDERS = frozenset({"depth", "depths"})
@@ -54,6 +55,7 @@ def find_frames(
     Returns the unlabelled records, every file that belongs to them (and so is neither a photo nor a
     label), and what is wrong. `step` thins TUM sequences.
     """
+    check_step(step)
     given = as_calibration(camera)
     if not any("depth" in str(path).lower() for path in files):
         return [], set(), []
@@ -171,9 +173,10 @@ def _add_tum_sequence(found: _Found, folder: Path, home: Path, present: set[Path
         np.array([listing[p] for p in paths])
         for listing, paths in zip(listings, (colours, depths), strict=True)
     ]
-    pairs = tum.associate(times[0], times[1], tum.MAX_SECONDS_APART)
+    pairs = associate(times[0], times[1], tum.MAX_SECONDS_APART)
     if not pairs or len(pairs) < len(colours):
-        message = f"{len(colours) - len(pairs)} of {len(colours)} listed images have no depth within 20 ms, and are left out"
+        lost = f"{len(colours) - len(pairs)} of {len(colours)} listed images"
+        message = f"{lost} have no depth within {tum.MAX_SECONDS_APART} s, and are left out"
         found.report(Problem(message, home / "rgb.txt", fatal=not pairs))
     for i, j in pairs[::step]:
         found.add(_frame_id(colours[i], depths[j], folder), colours[i], depths[j], home, tum.DEFAULT_CAMERA)

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from tagmask.errors import InputError
 from tagmask.io.calibration import Calibration
 
@@ -26,21 +24,3 @@ def read_listing(path: Path) -> dict[Path, float]:
             except (ValueError, IndexError):
                 raise InputError("a line must be a time in seconds, then a file name", path, number) from None
     return times
-
-
-def associate(first: np.ndarray, second: np.ndarray, tolerance: float) -> list[tuple[int, int]]:
-    """Pairs of positions in two lists of times, in the order of the first's times.
-
-    The closest pairs are taken first, each time is used once, and none is over `tolerance` apart.
-    """
-    order = np.argsort(second, kind="stable")
-    starts = np.searchsorted(second[order], first - tolerance, "left")
-    stops = np.searchsorted(second[order], first + tolerance, "right")
-    near = [(i, j) for i in range(len(first)) for j in order[starts[i] : stops[i]].tolist()]
-    pairs: dict[int, int] = {}
-    taken = set()
-    for i, j in sorted(near, key=lambda pair: abs(first[pair[0]] - second[pair[1]])):
-        if i not in pairs and j not in taken:
-            pairs[i] = j
-            taken.add(j)
-    return sorted(pairs.items(), key=lambda pair: first[pair[0]])

@@ -1,0 +1,56 @@
+"""COCO instances, laid out as CVAT imports them."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from tagmask.atomic import atomic_write
+from tagmask.io.export.pictures import Cutout, Picture
+from tagmask.io.export.polygons import polygons_around
+
+
+@contextmanager
+def coco_writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callable[[Picture], None]]:
+    """Gives a function that adds a picture. Annotations go straight to the file, which appears at the end."""
+    images: list[dict[str, Any]] = []
+    numbers = count(1)
+
+    def write(picture: Picture) -> None:
+        picture.save_image(folder / "images" / "default" / picture.name)
+        width, height = picture.size
+        images.append(
+            {"id": len(images) + 1, "file_name": str(picture.name), "width": width, "height": height}
+        )
+        for cutout in picture.cutouts():
+            number = next(numbers)
+            fields = {"id": number, "image_id": len(images), "category_id": categories[cutout.object.name]}
+            file.write((b",\n" if number > 1 else b"\n") + _encoded(fields | _shape(cutout)))
+
+    head = {
+        "info": {"description": "Model-labelled by tagmask"},
+        "licenses": [],
+        "categories": [{"id": id, "name": name, "supercategory": ""} for name, id in categories.items()],
+    }
+    with atomic_write(folder / "annotations" / "instances_default.json") as file:
+        file.write(_encoded(head)[:-1] + b',\n"annotations":[')
+        yield write
+        file.write(b'],\n"images":' + _encoded(images) + b"}\n")
+
+
+def _shape(cutout: Cutout) -> dict[str, Any]:
+    return {
+        "bbox": [*cutout.corner, *cutout.mask.shape[::-1]],
+        "area": int(cutout.mask.sum()),
+        "iscrowd": 0,
+        "score": round(cutout.object.score, 4),
+        "segmentation": [
+            (polygon + cutout.corner).ravel().tolist() for polygon in polygons_around(cutout.mask)
+        ],
+    }
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()

@@ -1,0 +1,113 @@
+"""Masks as polygons with few vertices, which fill to the same pixels again.
+
+Tools fill polygons by one of two rules, half a pixel apart all round, so each has its own tracer.
+Both simplify by Douglas and Peucker (1973), as far as filling by that rule allows.
+"""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+MIN_IOU = 0.98
+
+# Tolerances to try, as shares of the loosest. That is two pixels, or this share of the mask's diagonal.
+_LADDER = 0.8 ** np.arange(12)
+_LOOSEST_SHARE = 0.004
+
+Part = list[np.ndarray]  # an outer ring, then its holes, each (vertices, 2) x, y
+
+
+def polygons_around(mask: np.ndarray) -> list[np.ndarray]:
+    """A (vertices, 2) polygon for each part of a bool mask, for tools that fill the pixel centres inside.
+
+    This is COCO's rule: pixel (0, 0) spans 0 to 1. Holes are joined to the outer ring by a slit.
+    """
+    doubled = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    exact = [[_corners((ring + 1) // 2) for ring in part] for part in _trace(doubled)]
+    smooth = [[_without_stairs(ring) for ring in part] for part in exact]
+    return _simplest(mask, smooth, exact, _fill_centres)
+
+
+def polygons_through(mask: np.ndarray) -> list[np.ndarray]:
+    """As `polygons_around`, for tools that fill the pixels on the outline too: Ultralytics and labelme.
+
+    Each vertex lies 0.4 into its pixel, so it names that pixel whether a tool floors or rounds it.
+    """
+    exact = _trace(mask.view(np.uint8))
+    return [polygon + 0.4 for polygon in _simplest(mask, exact, exact, _fill_with_outline)]
+
+
+def join_rings(rings: Sequence[np.ndarray]) -> np.ndarray:
+    """One polygon that visits each ring from the nearest vertex so far, and returns the same way."""
+    polygon, rest = rings[0], list(rings[1:])
+    if len(rest) > 1:
+        outer = KDTree(polygon)
+        rest.sort(key=lambda ring: outer.query(ring)[0].min())
+    for ring in rest:
+        gaps, nearest = KDTree(ring).query(polygon)
+        at = int(gaps.argmin())
+        loop = np.roll(ring, -nearest[at], axis=0)
+        polygon = np.concatenate([polygon[: at + 1], loop, loop[:1], polygon[at:]])
+    return polygon
+
+
+def _trace(mask: np.ndarray) -> list[Part]:
+    rings, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    parents = tree[0, :, 3] if rings else []
+    parts = {number: [rings[number][:, 0]] for number, parent in enumerate(parents) if parent < 0}
+    for ring, parent in zip(rings, parents, strict=True):
+        if parent >= 0:
+            parts[parent].append(ring[:, 0])
+    return list(parts.values())
+
+
+def _corners(ring: np.ndarray) -> np.ndarray:
+    return ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)]
+
+
+def _without_stairs(corners: np.ndarray) -> np.ndarray:
+    """The middle of each one-pixel step, in place of its two corners."""
+    following = np.roll(corners, -1, axis=0)
+    is_step = np.abs(following - corners).sum(axis=1) == 1
+    kept = is_step | ~np.roll(is_step, 1)
+    smooth = np.where(is_step[:, None], (corners + following) / 2, corners)[kept]
+    return smooth if len(corners) > 4 else corners
+
+
+def _simplest(
+    mask: np.ndarray,
+    parts: list[Part],
+    exact: list[Part],
+    fill: Callable[[list[np.ndarray], tuple[int, ...]], np.ndarray],
+) -> list[np.ndarray]:
+    loosest = max(2.0, _LOOSEST_SHARE * np.hypot(*mask.shape))
+    area = np.count_nonzero(mask)
+    for rings, tolerance in [(parts, t) for t in loosest * _LADDER if t > 0.25] + [(exact, 0.0)]:
+        polygons = [join_rings([_simplified(ring, tolerance) for ring in part]) for part in rings]
+        if not tolerance or np.count_nonzero(fill(polygons, mask.shape) != mask) <= (1 - MIN_IOU) * area:
+            break
+    return polygons
+
+
+def _simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
+    """At least three vertices, even for a pixel or a line. A small ring is held closer, to survive."""
+    tolerance = min(tolerance, np.ptp(ring, axis=0).max() / 8)
+    fewer = cv2.approxPolyDP(ring.astype(np.float32), tolerance, closed=True)[:, 0] if tolerance else ring
+    fewer = fewer if len(fewer) >= 3 else ring
+    return np.resize(fewer, (max(len(fewer), 3), 2)).astype(float)
+
+
+def _fill_centres(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    from faster_coco_eval.core import mask as rle
+
+    parts = rle.frPyObjects([polygon.ravel().tolist() for polygon in polygons], *shape)
+    return rle.decode(rle.merge(parts)) > 0
+
+
+def _fill_with_outline(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    filled = np.zeros(shape, np.uint8)
+    for polygon in polygons:
+        cv2.fillPoly(filled, [polygon.astype(np.int32)], (1,))
+    return filled.view(bool)
