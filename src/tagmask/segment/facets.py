@@ -10,6 +10,8 @@ _FLAT = 3.0  # the most roughness of a surfel that a facet grows through
 _THICKNESS = 3.0  # how far from its plane a facet grows, in standard deviations of the noise
 _TURN = 0.25  # how far its normals differ, in radians, besides their wobble
 _LINK = 6.0  # neighbours farther apart than this many spacings are not on one surface
+_SHADE = 0.1
+_ALIKE = 0.1
 
 
 class Facets:
@@ -38,9 +40,21 @@ class Facets:
 
     def merged(self, groups: np.ndarray) -> "Facets":
         """One facet for each of the (F,) groups, which are numbered from 0 without gaps."""
-        sums = np.zeros((groups.max() + 1, self._sums.shape[1]))
-        np.add.at(sums, groups, self._sums)
-        return Facets(groups.astype(np.int32)[self.labels], sums)
+        width = self._sums.shape[1]
+        sums = np.bincount((groups[:, None] * width + np.arange(width)).ravel(), self._sums.ravel())
+        return Facets(groups.astype(np.int32).take(self.labels), sums.reshape(-1, width))
+
+    @property
+    def radii(self) -> np.ndarray:
+        """(F,) the RMS distance of its points from its centre."""
+        return np.sqrt(np.maximum(np.einsum("ijj", self.scatter), 1e-12))
+
+    def alike(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Whether pairs of facets have one colour, allowing for shade. Without colour, none do."""
+        a, b = self.colours[first] + 20, self.colours[second] + 20
+        light_a, light_b = a.sum(axis=-1), b.sum(axis=-1)
+        tint = np.abs(a / light_a[..., None] - b / light_b[..., None]).sum(axis=-1)
+        return (tint + _SHADE * np.abs(np.log(light_a / light_b)) < _ALIKE) & self.colours.any()
 
     def turned(self, signs: np.ndarray) -> "Facets":
         """The same facets, with each normal multiplied by its sign."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from tagmask.jit import kernel
 from tagmask.regions import resample
-from tagmask.scene import Camera, Scene
+from tagmask.scene import Camera
 from tagmask.segment.surfels import LEAST_NOISE, Surfels
 
 _MAX_SURFELS = 110_000

@@ -2,40 +2,60 @@
 
 import numpy as np
 
-from tagmask.segment.agglomeration import components, members_of
+from tagmask.segment.agglomeration import agglomerate, components, members_of
+from tagmask.segment.borders import Borders
 from tagmask.segment.facets import Facets
 
 _WALL = 0.008  # metres
-_LEAST_BEND = 0.04
-_GAP = 1.0
+_LEAST_BULGE = 0.04
 _MISFIT = 0.1
+_ALIKE_MISFIT = 0.15
+_LINING_CREASE = 70.0
+_LINING_ANGLE = 0.4
+
+
+def join_linings(facets: Facets, borders: Borders, groups: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """(F,) groups in which the pieces of a tight hollow, none of which bulges, are one."""
+    f, b = facets, borders
+    wholes = f.merged(groups)
+    bulge = _bulge(f, wholes, groups)
+    one, other = groups[b.first], groups[b.second]
+    kept = free[b.first] & free[b.second] & (np.maximum(bulge[one], bulge[other]) < _LEAST_BULGE)
+    joins = np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second]) > _LINING_ANGLE
+    joins &= (b.bend < 0) & (b.bend > -_LINING_CREASE) & (np.abs(b.shift) < 3 * b.noise)
+    joins &= wholes.alike(one, other) | (np.minimum(bulge[one], bulge[other]) < -_LEAST_BULGE)
+    weights = np.where(joins, b.touching, -b.touching)
+    return agglomerate(len(wholes), one[kept], other[kept], weights[kept])[groups]
 
 
 def join_hollows(facets: Facets, groups: np.ndarray, free: np.ndarray) -> np.ndarray:
     """(F,) groups in which each hollow group has joined the group that is its outer wall.
 
-    Turned inside out, the hollow and its wall make one convex shell; a hollow and its contents do not.
+    Turned inside out, the hollow and its wall make one round shell; a hollow and its contents do not.
     """
-    f = facets
-    members = members_of(groups)
-    weights = f.counts / np.bincount(groups, f.counts)[groups]
-    centres = np.column_stack([np.bincount(groups, weights * f.centres[:, axis]) for axis in range(3)])
-    offsets = f.centres - centres[groups]
-    radii = np.sqrt(np.bincount(groups, weights * ((offsets**2).sum(axis=1) + np.einsum("ijj", f.scatter))))
-    bulge = np.bincount(groups, weights * np.einsum("ij,ij->i", offsets, f.normals)) / (radii + 1e-9)
-    usable = (np.bincount(groups, ~free) == 0) & (np.bincount(groups, f.counts) >= 20)
+    wholes = facets.merged(groups)
+    members, radii, bulge = members_of(groups), wholes.radii, _bulge(facets, wholes, groups)
+    weights = facets.counts / wholes.counts[groups]
+    usable = (np.bincount(groups, ~free) == 0) & (wholes.counts >= 20)
     joins = []
-    for hollow in np.flatnonzero(usable & (bulge < -_LEAST_BEND)):
-        near = np.linalg.norm(centres - centres[hollow], axis=1) < 1.5 * (radii + radii[hollow])
-        alike = (radii < 3 * radii[hollow]) & (radii > radii[hollow] / 3)
-        walls = np.flatnonzero(usable & near & alike & (bulge > _LEAST_BEND))
-        misfits = [_misfit(f, members[hollow], members[wall], weights, radii[hollow]) for wall in walls]
-        if len(walls) and min(misfits) < _MISFIT:
-            joins.append((hollow, walls[np.argmin(misfits)]))
+    for hollow in np.flatnonzero(usable & (bulge < -_LEAST_BULGE)):
+        near = np.linalg.norm(wholes.centres - wholes.centres[hollow], axis=1) < 1.5 * (radii + radii[hollow])
+        near &= (radii < 3 * radii[hollow]) & (radii > radii[hollow] / 3)
+        walls = np.flatnonzero(usable & near & (bulge > _LEAST_BULGE))
+        misfits = np.array([_misfit(facets, members[hollow], members[wall], weights) for wall in walls])
+        misfits /= np.where(wholes.alike(hollow, walls), _ALIKE_MISFIT, _MISFIT)
+        if len(walls) and misfits.min() < 1:
+            joins.append((hollow, walls[misfits.argmin()]))
     return components(len(members), *np.reshape(joins, (-1, 2)).T.astype(int))[groups]
 
 
-def _misfit(f: Facets, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray, radius: float) -> float:
+def _bulge(facets: Facets, wholes: Facets, groups: np.ndarray) -> np.ndarray:
+    """How much each group's normals spread outwards: 1 for a ball, 0 for a plane, and below 0 for a hollow."""
+    outwards = np.einsum("ij,ij->i", facets.centres - wholes.centres[groups], facets.normals)
+    return np.bincount(groups, facets.counts * outwards) / (wholes.counts * wholes.radii)
+
+
+def _misfit(f: Facets, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray) -> float:
     """How far two sets of facets are from one sphere, cylinder or shape in between, relative to its size."""
     both = np.concatenate([inside, outside])
     normals = np.concatenate([-f.normals[inside], f.normals[outside]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagmask.segment.agglomeration import components
+from tagmask.segment.agglomeration import components, members_of
 from tagmask.segment.facets import Facets
 from tagmask.segment.sight import Sight
 
@@ -14,6 +14,8 @@ _LEVEL = 3.0  # standard deviations of the noise
 _COLOUR = 0.12
 _SHARE = 0.3
 _STEPS = 24
+_FACING = 0.05
+_SINE = 0.4
 
 
 def join_occluded(facets: Facets, groups: np.ndarray, free: np.ndarray, sight: Sight) -> np.ndarray:
@@ -43,10 +45,24 @@ def join_occluded(facets: Facets, groups: np.ndarray, free: np.ndarray, sight: S
     margin = (4 * noise + 1.5 * f.spacing[a])[:, None]
     covered = ((clearance < -margin).sum(axis=1) >= 2) & ~(clearance > margin).any(axis=1)
     a, b = a[covered], b[covered]
-    sizes = np.bincount(groups, f.counts)
-    pairs, index = np.unique(np.sort([groups[a], groups[b]], axis=0), axis=1, return_inverse=True)
-    share = np.zeros(pairs.shape[1])
-    for pair in range(len(share)):
-        ends = np.unique([a[index == pair], b[index == pair]])
-        share[pair] = np.bincount(groups[ends], f.counts[ends] / sizes[groups[ends]]).max()
-    return components(len(sizes), *pairs[:, share > _SHARE])[groups]
+    sizes, members = np.bincount(groups, f.counts), members_of(groups)
+    keys = np.minimum(groups[a], groups[b]).astype(np.int64) * len(sizes) + np.maximum(groups[a], groups[b])
+    joins = []
+    for key in np.unique(keys):
+        one, other = divmod(key, len(sizes))
+        ends = np.unique([a[keys == key], b[keys == key]])
+        share = np.bincount(groups[ends], f.counts[ends] / sizes[groups[ends]]).max()
+        if (
+            share > _SHARE
+            and max(_facing(f, members[one], members[other]), _facing(f, members[other], members[one]))
+            < _FACING
+        ):
+            joins.append((one, other))
+    return components(len(sizes), *np.reshape(joins, (-1, 2)).T.astype(int))[groups]
+
+
+def _facing(f: Facets, these: np.ndarray, those: np.ndarray) -> float:
+    """The share of one group's surface that faces another. A face towards the gap shows that it ends there."""
+    offsets = np.average(f.centres[those], axis=0, weights=f.counts[those]) - f.centres[these]
+    sines = np.einsum("ij,ij->i", offsets, f.normals[these]) / np.linalg.norm(offsets, axis=1)
+    return float(np.average(sines > _SINE, weights=f.counts[these]))

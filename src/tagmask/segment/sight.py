@@ -20,7 +20,7 @@ class Sight:
         _draw(*_project(surfels.points, self.viewpoint, self._side), self._nearest)
 
     def clearance(self, points: np.ndarray) -> np.ndarray:
-        """How far behind each of (..., 3) points the sight line ends: negative if it is hidden, NaN if never."""
+        """How far beyond each of (..., 3) points its sight line ends: below 0 if hidden, NaN if never."""
         cells, ranges = _project(points.reshape(-1, 3).astype(np.float32), self.viewpoint, self._side)
         nearest = self._nearest[cells]
         return np.where(nearest > 0, nearest - ranges, np.nan).reshape(points.shape[:-1])

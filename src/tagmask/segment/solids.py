@@ -11,13 +11,13 @@ from tagmask.segment.cloud_surfels import cloud_surfels
 from tagmask.segment.convexity import classify_borders, join_convex
 from tagmask.segment.facets import Facets, grow_facets
 from tagmask.segment.frame_surfels import frame_surfels
-from tagmask.segment.hollows import join_hollows
+from tagmask.segment.hollows import join_hollows, join_linings
 from tagmask.segment.occlusion import join_occluded
 from tagmask.segment.orientation import orient
 from tagmask.segment.scraps import absorb_scraps
 from tagmask.segment.sight import Sight
 from tagmask.segment.site_facets import site_facets
-from tagmask.segment.supports import find_supports, join_planes
+from tagmask.segment.supports import extend_supports, find_supports, join_planes
 from tagmask.segment.surfels import Surfels
 
 
@@ -60,10 +60,11 @@ def _group(surfels: Surfels, facets: Facets, sight: Sight) -> tuple[list[np.ndar
     b = find_borders(surfels, facets)
     convex, smooth = classify_borders(facets, b)
     supports = find_supports(facets, b, convex)
+    objects = join_convex(facets, b, convex | smooth, supports < 0)
+    supports = extend_supports(facets, b, objects, supports)
     free = supports < 0
-    objects = join_convex(facets, b, convex | smooth, free)
     objects = np.unique(np.where(free, objects, -1 - supports), return_inverse=True)[1]
-    objects = join_hollows(facets, objects, free)
+    objects = join_hollows(facets, join_linings(facets, b, objects, free), free)
     objects = join_occluded(facets, objects, free, sight)
     objects = absorb_scraps(facets, b, objects, free)
     support = np.bincount(objects, ~free) > 0

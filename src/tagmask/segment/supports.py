@@ -8,7 +8,10 @@ from tagmask.segment.facets import Facets, dot
 
 _WARP = 0.015  # depth sensors bend a plane by up to this share of the distance along it
 _ROOM_SIZED = 0.8  # metres: a plane this long is furniture or a building
-_TABLE_SIZED = 0.35
+_TABLE_SIZED = (0.35, 0.5)
+_LEAST_AREA = 0.04  # square metres
+_MAX_PLANES = 60
+_RIPPLE = 4.0  # standard deviations of the noise
 
 
 def join_planes(facets: Facets, borders: Borders) -> np.ndarray:
@@ -26,33 +29,57 @@ def join_planes(facets: Facets, borders: Borders) -> np.ndarray:
 
 
 def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.ndarray:
-    """(F,) int32: the support that each facet is a part of, or -1. `convex` marks the convex borders."""
+    """(F,) int32: the main facet of the support that each facet is a part of, or -1. `convex` marks the convex borders."""
     f, b = facets, borders
-    width, length = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(f.scatter)[:, 1:], 0)).T
     folded = convex & (np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second]) < 0.7)
     sides = np.bincount(b.first[folded], f.area[b.second[folded]], len(f))
     sides += np.bincount(b.second[folded], f.area[b.first[folded]], len(f))
-    is_sheet = sides < 0.25 * f.area
     everything = np.arange(len(f))
     supports = np.full(len(f), -1, np.int32)
-    count = 0
-    for facet in np.argsort(-f.area, kind="stable"):
-        if f.area[facet] < min(0.04, 0.15 * f.area.sum()):
+    for facet in np.argsort(-f.area, kind="stable")[:_MAX_PLANES]:
+        if f.area[facet] < min(_LEAST_AREA, 0.1 * f.area.sum()):
             break
         if supports[facet] >= 0:
             continue
         heights = f.heights(facet, f.centres)
         tolerance = 3 * f.noise + _WARP * np.linalg.norm(f.centres - f.centres[facet], axis=1)
-        in_plane = np.hypot(heights, f.thickness(everything, f.normals[facet])) < tolerance
-        is_backdrop = f.counts[heights < -2 * tolerance].sum() < 0.05 * f.counts[facet]
-        is_large = length[facet] > _ROOM_SIZED and width[facet] > 0.25
-        is_table = length[facet] > _TABLE_SIZED * 1.5 and width[facet] > _TABLE_SIZED
-        if is_large or (is_sheet[facet] and (is_table or is_backdrop)):
-            parts = (
-                in_plane & (supports < 0) & (f.normals @ f.normals[facet] > 0.97) & (sides < 0.03 * f.area)
-            )
-            supports[parts] = supports[facet] = count
-            count += 1
+        parts = np.hypot(heights, f.thickness(everything, f.normals[facet])) < tolerance
+        parts &= (supports < 0) & (f.normals @ f.normals[facet] > 0.97) & (sides < 0.03 * f.area)
+        # What borders the plane and has not joined it is parted from it by a step.
+        parts[b.second[(b.first == facet) & (b.touching > b.links / 2)]] = False
+        parts[facet] = True
+        width, length = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(f.scatter[facet])[1:], 0))
+        is_large = length > _ROOM_SIZED and width > _TABLE_SIZED[0] / 2
+        is_table = width > _TABLE_SIZED[0] and length > _TABLE_SIZED[1]
+        is_backdrop = f.counts[heights < -3 * tolerance].sum() < 0.1 * f.counts[parts].sum()
+        if is_large or (sides[facet] < 0.25 * f.area[facet] and (is_table or is_backdrop)):
+            supports[parts] = facet
+    return supports
+
+
+def extend_supports(facets: Facets, borders: Borders, groups: np.ndarray, supports: np.ndarray) -> np.ndarray:
+    """`supports`, with the groups of facets that are only ripples of noise in them.
+
+    A thin thing may lie within a plane's warp, but it stands clear of the plane where the two meet.
+    """
+    f, b = facets, borders
+    wholes = f.merged(groups)
+    everything = np.arange(len(wholes))
+    supports = supports.copy()
+    own, beside = np.concatenate([b.first, b.second]), np.concatenate([b.second, b.first])
+    touching, middle = np.tile(b.touching, 2), np.tile(b.middle, (2, 1))
+    steps = np.concatenate([-b.shift, b.shift])
+    for plane in np.flatnonzero(supports == np.arange(len(f))):
+        heights, thickness = f.heights(plane, wholes.centres), wholes.thickness(everything, f.normals[plane])
+        distances = np.linalg.norm(wholes.centres - f.centres[plane], axis=1)
+        near = np.hypot(heights, thickness) < _RIPPLE * wholes.noise + _WARP * distances
+        meets = supports[beside] == plane
+        edge = f.heights(plane, middle[meets]) - steps[meets] / 2
+        length = np.bincount(groups[own[meets]], touching[meets], len(wholes))
+        level = np.bincount(groups[own[meets]], touching[meets] * edge, len(wholes)) / np.maximum(length, 1)
+        relief = np.hypot((heights - level) * (length > 0), thickness)
+        near &= relief < _RIPPLE * wholes.noise + _WARP * wholes.radii
+        supports[near[groups] & (supports < 0)] = plane
     return supports
 
 
