@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tagmask.assess.ranking import Ranking
 from tagmask.errors import InputError
 from tagmask.labels import VOID
 
@@ -69,13 +70,13 @@ class Scores:
     ----------
     confusion : as `confusion` gives it.
     boundary : as `boundary_overlap` gives it; `None` for clouds.
-    ranking : for scenes with 3D points, the figures for the ranked candidates.
+    ranking : for scenes with 3D points, ROC curves and q-rank rates of the ranked candidates.
     """
 
     classes: Sequence[str]
     confusion: np.ndarray
     boundary: np.ndarray | None = None
-    ranking: dict[str, Any] | None = None
+    ranking: Ranking | None = None
 
     def __repr__(self) -> str:
         return (
@@ -136,7 +137,7 @@ class Scores:
             }
             for name, iou, right, edge, n in rows
         }
-        return figures if self.ranking is None else figures | {"ranking": self.ranking}
+        return figures if self.ranking is None else figures | {"ranking": self.ranking.to_json()}
 
 
 def _percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

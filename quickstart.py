@@ -1,0 +1,53 @@
+"""Set up tagmask in a virtual environment, then run it or its tests. Only Python 3.11 or later is needed.
+
+python quickstart.py demo     run the demo; any other tagmask command works in place of `demo`
+python quickstart.py test     run the tests; further arguments go to pytest
+
+The environment is `.venv` beside this file, or the folder that TAGMASK_VENV names.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = Path(os.environ.get("TAGMASK_VENV") or ROOT / ".venv").resolve()
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def set_up(extra: str) -> None:
+    """Install tagmask with this extra, unless that was done for the present pyproject.toml."""
+    done = VENV / f"installed-{extra}"
+    wanted = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if done.exists() and done.read_text() == wanted:
+        return
+    print(f"Installing tagmask in {VENV}. This is done once.", flush=True)
+    if not PYTHON.with_stem("pip").exists():
+        subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
+    subprocess.run(
+        [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]"], cwd=ROOT, check=True
+    )
+    done.write_text(wanted)
+
+
+def main(arguments: list) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 (this script is what tells an older Python so)
+        sys.exit(f"tagmask needs Python 3.11 or later, and this is {sys.version.split()[0]}")
+    if not arguments:
+        sys.exit(__doc__)
+    if arguments[0] == "test":
+        set_up("dev")
+        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    set_up("review")
+    return subprocess.call([PYTHON, "-m", "tagmask", *arguments])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except subprocess.CalledProcessError:
+        sys.exit("The set-up failed; the cause is above.")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""What users call, one job a module. The package `tagmask` exports these functions."""

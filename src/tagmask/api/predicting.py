@@ -1,0 +1,90 @@
+"""`predict`: a model's results for new scenes, in an output folder."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from tagmask.api.loading import Data, PathName, as_dataset
+from tagmask.api.problems import raise_fatal, warn_of
+from tagmask.api.writing import Extras, write_results
+from tagmask.dataset import Dataset
+from tagmask.errors import InputError
+from tagmask.io.destinations import check_output_folder
+from tagmask.io.output import OutputFolder
+from tagmask.model import Model
+from tagmask.run.runner import Runner
+
+PRIORS = ("tags", "boxes")
+
+
+def predict(
+    model: Model | PathName,
+    data: Data,
+    out: PathName,
+    prior: str | None = None,
+    *,
+    formats: str | Iterable[str] = (),
+    ply: bool = False,
+    segmentations: bool = False,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+) -> OutputFolder:
+    """Outline many scenes, and write the results to the folder `out` as they are made.
+
+    Parameters
+    ----------
+    model : a model, or the path of its file.
+    data : what `load` gives, a path or a list of paths, or a list of `Scene`s.
+    prior : "tags" or "boxes", to keep each scene within those labels. Without it, labels are ignored.
+    formats : any of "coco", "yolo" and "labelme", to export as well.
+    ply : whether depth frames get a labelled cloud too.
+    segmentations : whether each image gets a picture of the segmentations that voted on it.
+    jobs, cache, cluster : as for `train`.
+
+    Raises
+    ------
+    InputError : listing the files that could not be read, after all the others are written.
+    """
+    out = Path(out)
+    extras = Extras.of(formats, ply, segmentations)
+    runner = Runner.create(jobs, cache, cluster)
+    model = model if isinstance(model, Model) else Model.load(model)
+    data = as_dataset(data, prior_kinds(prior))
+    check_output_folder(out, data, "predict")
+    if not len(data):
+        raise_fatal(data.problems)
+        raise InputError("there are no scenes here", next(iter(data.sources), None))
+    warn_of(data.problems)
+    check_prior(prior, data, model)
+    facts = {
+        "command": "predict",
+        "data": getattr(data, "origin", None),
+        "model_file": model.path and str(model.path.absolute()),
+        "prior": prior,
+    }
+    return write_results(model, data, out, runner, extras, facts, {})
+
+
+def prior_kinds(prior: str | None) -> tuple[str, ...]:
+    """The kinds of labels that a prior reads."""
+    if prior is not None and prior not in PRIORS:
+        raise InputError(f"prior must be {' or '.join(PRIORS)}, not {prior!r}")
+    return () if prior is None else (prior,)
+
+
+def check_prior(prior: str | None, data: Dataset, model: Model) -> None:
+    """Refuse a prior that the data does not have, and warn of classes in it that the model lacks."""
+    if prior is None:
+        return
+    given = [record.labels.only([prior]).listed for record in data.records]
+    if all(listed is None for listed in given):
+        raise_fatal([problem for problem in data.problems if problem.fatal])
+        raise InputError(
+            f"no scene has {prior}; name them with --labels, or leave out --prior",
+            next(iter(data.sources), None),
+        )
+    if unknown := sorted({name for listed in given for name in listed or ()} - set(model.classes)):
+        logging.getLogger("tagmask").warning(
+            "the model has no class for the %s of %s", prior, ", ".join(unknown)
+        )

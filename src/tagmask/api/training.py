@@ -1,0 +1,106 @@
+"""`train`: from labelled scenes to a model."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from typing import Any
+
+from tagmask.api.loading import Data, Kinds, as_dataset
+from tagmask.api.problems import raise_fatal
+from tagmask.api.stamps import scene_stamp
+from tagmask.dataset import Dataset
+from tagmask.errors import InputError, Problem
+from tagmask.labels import BACKGROUND
+from tagmask.limits import MAX_CLASSES
+from tagmask.model import Model
+from tagmask.recipes import recipe_class
+from tagmask.recipes.settings import make_settings
+from tagmask.run.runner import Runner
+from tagmask.run.threads import map_in_threads
+from tagmask.version import __version__
+
+
+def train(
+    data: Data,
+    recipe: str = "default",
+    *,
+    use: Kinds = None,
+    background: bool = True,
+    seed: int = 0,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+    **settings: Any,
+) -> Model:
+    """Learn to outline the classes that the labels name. Scenes with no labels are left out.
+
+    Parameters
+    ----------
+    data : what `load` gives, a path or a list of paths, or a list of labelled `Scene`s.
+    recipe : "default", "kanezaki2011" or "pantofaru2008".
+    use : which of "tags", "boxes" and "masks" to learn from; by default all that there is.
+    background : whether there is a class for whatever has no other.
+    seed : the same seed gives the same model, whatever `jobs` and `cache` are.
+    jobs : how many scenes to work on at once; by default, one for each core.
+    cache : whether to keep features on disk, which makes training again quick.
+    cluster : the address of a dask scheduler that runs the per-scene work.
+    settings : the recipe's own, such as `quality` and `backbone`.
+
+    Raises
+    ------
+    InputError : with every problem in the data, before the slow work begins.
+    """
+    training = Training.of(recipe, settings, background, seed)
+    runner = Runner.create(jobs, cache, cluster)
+    return training.run(as_dataset(data, use), runner)
+
+
+@dataclass(frozen=True)
+class Training:
+    """The checked choices that, with the data, decide a model."""
+
+    recipe: str
+    settings: Any
+    background: bool
+    seed: int
+
+    @classmethod
+    def of(cls, recipe: str, settings: dict[str, Any], background: bool, seed: int) -> "Training":
+        if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+            raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}")
+        return cls(recipe, make_settings(recipe, settings), bool(background), int(seed))
+
+    def run(self, data: Dataset, runner: Runner) -> Model:
+        """Check the data, then fit."""
+        recipe = recipe_class(self.recipe)(self.settings, self.checked_classes(data, runner), self.seed)
+        recipe.fit([record for record in data.records if record.labels], runner)
+        return Model(self.recipe, recipe)
+
+    def checked_classes(self, data: Dataset, runner: Runner) -> tuple[str, ...]:
+        """The classes to learn, if nothing is wrong with the data."""
+        from tagmask.assess.checks import check
+
+        problems = list(check(data, background=self.background, jobs=runner.jobs).problems)
+        classes = (BACKGROUND, *data.names) if self.background else data.names
+        raise_fatal(problems)
+        if len(classes) > MAX_CLASSES:
+            fault = (
+                f"there are {len(classes)} classes, counting any background, and the limit is {MAX_CLASSES}"
+            )
+        elif not data.names:
+            fault = "the labels name no class; tag the scenes with the objects that are in them"
+        elif odd := [name for name in classes if name.splitlines() != [name]]:
+            fault = f"a class's name must be one line of text, not {odd[0]!r}"
+        elif len(classes) < 2:
+            fault = f"{classes[0]!r} is the only class, and has nothing to be told from; drop --no-background"
+        else:
+            return classes
+        raise InputError([Problem(fault, next(iter(data.sources), None))])
+
+    def stamp(self, data: Dataset, runner: Runner) -> str:
+        """A hash of all that the model depends on."""
+        digest = hashlib.sha256(repr((__version__, asdict(self), data.names)).encode())
+        labelled = [record for record in data.records if record.labels]
+        for stamp in map_in_threads(lambda r: scene_stamp(r.fingerprint, r.labels), labelled, runner.jobs):
+            digest.update(stamp.encode())
+        return digest.hexdigest()

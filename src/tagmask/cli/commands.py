@@ -1,0 +1,272 @@
+"""The commands. Each turns its options into a call of the Python API, and prints the result."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tagmask
+from tagmask.cli import options as o
+from tagmask.cli import summaries
+from tagmask.cli.messages import counted, say
+from tagmask.errors import InputError
+
+# Without rich: importing it would double the time of `--help`, and it would read brackets as markup.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"tagmask {tagmask.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tags in, masks out. List the objects in each photo or RGB-D scene, and tagmask outlines them.
+
+    \b
+    tagmask demo                   see it work on rendered scenes
+    tagmask tag photos             tag a folder, or write photos/tags.csv yourself
+    tagmask label photos -o out    get masks, objects and a report
+    """
+
+
+@app.command()
+def demo(
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="OUT", help="The folder for the scenes and results.")
+    ] = Path("tagmask-demo"),
+    jobs: o.Jobs = None,
+) -> None:
+    """See the main job done on rendered table-top scenes."""
+    from tagmask.demo import run_demo
+
+    say(str(run_demo(out, jobs=jobs)))
+
+
+@app.command()
+def label(
+    data: o.Data,
+    out: o.Out,
+    labels: o.Labels = None,
+    use: o.Use = None,
+    no_background: o.NoBackground = False,
+    recipe: o.Recipe = "default",
+    quality: o.Quality = None,
+    backbone: o.Backbone = None,
+    settings: o.Settings = None,
+    seed: o.Seed = 0,
+    formats: o.Formats = None,
+    ply: o.Ply = False,
+    segmentations: o.Segmentations = False,
+    camera: o.CameraFile = None,
+    intrinsics: o.Intrinsics = None,
+    depth_scale: o.DepthScale = None,
+    step: o.Step = 1,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """The main job: learn from DATA's labels, then outline DATA.
+
+    DATA holds images or clouds, and any of tags, boxes and masks. The least is a tags.csv:
+
+    \b
+        image,tags
+        001.jpg,cup;plate
+        002.jpg,
+
+    OUT gets masks, objects, the model and report.html. Corrections in OUT are learned from, and
+    kept. If a run is stopped, the same command resumes it.
+    """
+    chosen = o.parse_settings(recipe, settings, backbone, quality)
+    folder = tagmask.label(
+        o.load_data(data, labels, use, camera, intrinsics, depth_scale, step),
+        out,
+        recipe,
+        background=not no_background,
+        seed=seed,
+        formats=",".join(formats or ()),
+        ply=ply,
+        segmentations=segmentations,
+        jobs=jobs,
+        cache=not no_cache,
+        cluster=cluster,
+        **chosen,
+    )
+    summaries.print_output(folder)
+
+
+@app.command()
+def train(
+    data: o.Data,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
+    labels: o.Labels = None,
+    use: o.Use = None,
+    no_background: o.NoBackground = False,
+    recipe: o.Recipe = "default",
+    quality: o.Quality = None,
+    backbone: o.Backbone = None,
+    settings: o.Settings = None,
+    seed: o.Seed = 0,
+    camera: o.CameraFile = None,
+    intrinsics: o.Intrinsics = None,
+    depth_scale: o.DepthScale = None,
+    step: o.Step = 1,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Learn from DATA's tags, boxes and masks, and write a model file."""
+    from tagmask.io.destinations import check_model_path
+
+    check_model_path(out)
+    chosen = o.parse_settings(recipe, settings, backbone, quality)
+    model = tagmask.train(
+        o.load_data(data, labels, use, camera, intrinsics, depth_scale, step),
+        recipe,
+        background=not no_background,
+        seed=seed,
+        jobs=jobs,
+        cache=not no_cache,
+        cluster=cluster,
+        **chosen,
+    )
+    model.save(out)
+    say(f"Wrote {out}, a model of {counted(len(model.classes), 'class', 'classes')}.")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from train or label.")],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Folders or files to outline.")],
+    out: o.Out,
+    prior: o.Prior = None,
+    labels: o.Labels = None,
+    formats: o.Formats = None,
+    ply: o.Ply = False,
+    segmentations: o.Segmentations = False,
+    backbone: o.MovedBackbone = None,
+    camera: o.CameraFile = None,
+    intrinsics: o.Intrinsics = None,
+    depth_scale: o.DepthScale = None,
+    step: o.Step = 1,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Outline new scenes with a model.
+
+    Labels are ignored without --prior. Files that cannot be read are listed at the end, after all
+    the others are written. If a run is stopped, the same command resumes it.
+    """
+    from tagmask.api.predicting import prior_kinds
+
+    if labels and prior is None:
+        say("warning: --labels is ignored without --prior", aside=True)
+    folder = tagmask.predict(
+        tagmask.Model.load(model, backbone=backbone),
+        o.load_data(
+            inputs, labels if prior else None, prior_kinds(prior), camera, intrinsics, depth_scale, step
+        ),
+        out,
+        prior,
+        formats=",".join(formats or ()),
+        ply=ply,
+        segmentations=segmentations,
+        jobs=jobs,
+        cache=not no_cache,
+        cluster=cluster,
+    )
+    summaries.print_output(folder)
+
+
+@app.command()
+def evaluate(
+    subject: Annotated[
+        Path, typer.Argument(metavar="MODEL_OR_OUT", help="A model file or an output folder.")
+    ],
+    data: o.Data,
+    prior: o.Prior = None,
+    as_json: o.Json = False,
+    labels: o.Labels = None,
+    backbone: o.MovedBackbone = None,
+    camera: o.CameraFile = None,
+    intrinsics: o.Intrinsics = None,
+    depth_scale: o.DepthScale = None,
+    step: o.Step = 1,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Score a model or an output folder against DATA's true masks."""
+    from tagmask.api.predicting import prior_kinds
+
+    scores = tagmask.evaluate(
+        subject if subject.is_dir() else tagmask.Model.load(subject, backbone=backbone),
+        o.load_data(data, labels, ("masks", *prior_kinds(prior)), camera, intrinsics, depth_scale, step),
+        prior,
+        jobs=jobs,
+        cache=not no_cache,
+        cluster=cluster,
+    )
+    if as_json:
+        say(json.dumps(scores.to_json(), indent=2))
+    else:
+        summaries.print_scores(scores)
+
+
+@app.command()
+def check(
+    data: o.Data,
+    labels: o.Labels = None,
+    use: o.Use = None,
+    no_background: o.NoBackground = False,
+    camera: o.CameraFile = None,
+    intrinsics: o.Intrinsics = None,
+    depth_scale: o.DepthScale = None,
+    step: o.Step = 1,
+    jobs: o.Jobs = None,
+) -> None:
+    """Say what is understood of DATA, and what is wrong with it."""
+    scenes = o.load_data(data, labels, use, camera, intrinsics, depth_scale, step)
+    findings = tagmask.check(scenes, background=not no_background, jobs=jobs)
+    summaries.print_findings(findings)
+    if findings.errors:
+        raise InputError(findings.errors)
+
+
+@app.command()
+def review(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The output folder of label or predict.")],
+    port: o.Port = 0,
+    no_browser: o.NoBrowser = False,
+) -> None:
+    """Correct the results with a few clicks, in a local page."""
+    from tagmask.review import serve
+
+    serve(out, port=port, open_browser=not no_browser)
+
+
+@app.command()
+def tag(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A folder of scenes.")],
+    port: o.Port = 0,
+    no_browser: o.NoBrowser = False,
+) -> None:
+    """Write a folder's tags.csv by keyboard, in a local page."""
+    from tagmask.review import serve_tagging
+
+    serve_tagging(data, port=port, open_browser=not no_browser)

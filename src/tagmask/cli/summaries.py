@@ -1,0 +1,92 @@
+"""What the commands print when they have finished."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tagmask.cli.messages import counted, say
+
+if TYPE_CHECKING:
+    from tagmask.assess.checks import Findings
+    from tagmask.assess.metrics import Scores
+    from tagmask.io.output import OutputFolder
+
+_KIND_NAMES = {"photo": "photo", "rgbd": "depth frame", "cloud": "cloud"}
+
+
+def print_output(folder: "OutputFolder") -> None:
+    """The verdict on each class, if there is one, and where the results are."""
+    if folder.trust is not None:
+        print_trust(folder.trust)
+    say(f"Wrote the results for {counted(len(folder.scene_ids), 'scene')} to {folder.path}.")
+    say(f"Open {folder.report} to see them.")
+    if folder.run["command"] == "label":
+        say(f"To correct them: tagmask review {folder.path}")
+
+
+def print_trust(trust: dict[str, Any]) -> None:
+    """The content of `trust.json`, less its lists of scenes."""
+    rows = [(name, found["verdict"], found["reason"]) for name, found in trust["classes"].items()]
+    print_table(("class", "verdict", "why"), rows, text_columns=3)
+    for advice in trust["advice"]:
+        say(advice)
+    if suspects := trust["suspect_tags"]:
+        say(f"{counted(len(suspects), 'tag')} may be wrong or missing; the report lists them.")
+
+
+def print_scores(scores: "Scores") -> None:
+    """A row for each class that is in the truth or the results, and the totals."""
+    columns = (scores.classes, scores.ious, scores.accuracies, scores.boundary_ious, scores.sites.tolist())
+    rows = [row for row in zip(*columns, strict=True) if not math.isnan(row[1])]
+    print_table(("class", "IoU", "accuracy", "boundary IoU", "sites"), rows)
+    if (ranking := scores.ranking) is not None:
+        rates = [(f"top {q}", ranking.rate(q), ranking.chance(q)) for q in (1, 4)]
+        print_table(("a right candidate in the", "rate", "by chance"), rates)
+        say(f"area under the ROC curve {ranking.auc:.3f}")
+    totals = {
+        "pixel accuracy": scores.pixel_accuracy,
+        "class-average accuracy": scores.class_accuracy,
+        "boundary IoU": scores.boundary_iou,
+        "mIoU": scores.miou,
+    }
+    for name, value in totals.items():
+        say(f"{name:24}{_cell(value):>6}")
+
+
+def print_findings(findings: "Findings") -> None:
+    """What `check` understood, and the problems that are not fatal."""
+    kinds = [counted(count, _KIND_NAMES.get(kind, kind)) for kind, count in findings.scenes.items() if count]
+    say(f"Scenes: {', '.join(kinds) or 'none'}")
+    labelled = {**findings.labelled, "no labels": findings.unlabelled}
+    shares = [f"{count:,} with {kind}" for kind, count in labelled.items() if count]
+    say(f"Labels: {', '.join(shares) or 'none'}\n")
+    if findings.classes:
+        rows = [(name, count.tags, count.boxes, count.masks) for name, count in findings.classes.items()]
+        print_table(("class", "tags", "boxes", "masks"), rows)
+    for problem in findings.problems:
+        if not problem.fatal:
+            say(f"warning: {problem}", aside=True)
+    if not findings.problems:
+        say("No problems found.")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+    """Aligned columns, never cut or wrapped: text on the left, then numbers."""
+    from rich.cells import cell_len
+
+    lines = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [
+            c + gap if n < text_columns else gap + c
+            for n, (c, gap) in enumerate(zip(line, gaps, strict=True))
+        ]
+        say("  ".join(cells).rstrip())
+    say()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.1f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
