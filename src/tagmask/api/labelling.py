@@ -63,7 +63,7 @@ def _model_left(out: Path, training: Training, data: Dataset, runner: Runner) ->
         if run["finished"] or any(problem.fatal for problem in data.problems):
             return None
         model = Model.load(out / MODEL)
-        if (run["model"]["sha256"], run["training"]) == (model.fingerprint, training.stamp(data, runner)):
+        if (run["model"]["sha256"], run.get("training")) == (model.fingerprint, training.stamp(data, runner)):
             model.verify()
             logging.getLogger("tagmask").info("Resuming: the model is trained.")
             return model

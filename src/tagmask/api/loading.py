@@ -10,7 +10,7 @@ from tagmask.dataset import Dataset
 from tagmask.errors import InputError
 from tagmask.io.cameras import CameraLike, as_calibration
 from tagmask.io.folder import read_dataset
-from tagmask.io.output import CORRECTIONS
+from tagmask.io.output import CORRECTIONS, is_output_folder
 from tagmask.labels import KINDS
 from tagmask.scene import Scene
 
@@ -53,6 +53,8 @@ def load(
         raise InputError(f"step must be at least 1, not {step}")
     # Absolute, so that a cluster's workers and a later review find the files from any working folder.
     roots = [Path(path).absolute() for path in paths]
+    for root in filter(is_output_folder, roots):
+        raise InputError("this is an output folder, not data; name the folder that has the scenes", root)
     named = [Path(p).absolute() for p in ([labels] if isinstance(labels, str | PathLike) else labels or ())]
     corrections = [path for path in named if path.name == CORRECTIONS]
     others = [path for path in named if path not in corrections]

@@ -6,14 +6,7 @@ from tagmask.api.labelling import label
 from tagmask.api.loading import PathName, load_again
 from tagmask.dataset import Dataset
 from tagmask.errors import InputError
-from tagmask.io.corrections import with_corrections
 from tagmask.io.output import OutputFolder
-
-
-def reload(out: PathName) -> Dataset:
-    """The scenes that have results in the folder, with their labels as they are now and its corrections."""
-    folder = OutputFolder(out)
-    return with_corrections(_scenes_of(folder), folder.corrections)
 
 
 def relabel(out: PathName, **running: Any) -> OutputFolder:
@@ -26,10 +19,11 @@ def relabel(out: PathName, **running: Any) -> OutputFolder:
     choices = {
         name: folder.run[name] for name in ("recipe", "background", "seed", "formats", "ply", "segmentations")
     }
-    return label(_scenes_of(folder), out, **choices, **running, **folder.run["settings"])
+    return label(scenes_of(folder), out, **choices, **running, **folder.run["settings"])
 
 
-def _scenes_of(folder: OutputFolder) -> Dataset:
+def scenes_of(folder: OutputFolder) -> Dataset:
+    """The scenes that have results in the folder, with their own labels as those are now."""
     if folder.run["data"] is None:
         raise InputError(
             "these results are for scenes that were in memory, so they cannot be read again", folder.path

@@ -35,7 +35,7 @@ class Extras:
 
     @classmethod
     def of(cls, formats: str | Iterable[str], ply: bool, segmentations: bool) -> "Extras":
-        return cls(check_formats(formats) if formats else (), bool(ply), bool(segmentations))
+        return cls(check_formats(formats), bool(ply), bool(segmentations))
 
 
 def write_results(
@@ -75,9 +75,8 @@ def write_results(
                 write_report(folder, written, runner.jobs)
         folder = writer.finish()
     if problems:
-        raise InputError(
-            [*problems, Problem(f"{len(written)} other scenes were written to {out}", fatal=False)]
-        )
+        note = Problem(f"Wrote the results for the other scenes ({len(written):,}) to {out}.", fatal=False)
+        raise InputError([*problems, note] if len(written) else problems)
     return folder
 
 

@@ -53,7 +53,7 @@ def demo(
     """See the main job done on rendered table-top scenes."""
     from tagmask.demo import run_demo
 
-    say(str(run_demo(out, jobs=jobs)))
+    summaries.print_demo(run_demo(out, jobs=jobs))
 
 
 @app.command()
@@ -254,7 +254,11 @@ def review(
     port: o.Port = 0,
     no_browser: o.NoBrowser = False,
 ) -> None:
-    """Correct the results with a few clicks, in a local page."""
+    """Correct the results with a few clicks, in a local page.
+
+    Corrections are saved in OUT/corrections. Retrain repeats `label` with them. It is off for the
+    results of `predict`; learn from those with `tagmask train DATA --labels OUT/corrections`.
+    """
     from tagmask.review import serve
 
     serve(out, port=port, open_browser=not no_browser)

@@ -9,9 +9,23 @@ from tagmask.cli.messages import counted, say
 if TYPE_CHECKING:
     from tagmask.assess.checks import Findings
     from tagmask.assess.metrics import Scores
+    from tagmask.demo import DemoScores
     from tagmask.io.output import OutputFolder
 
 _KIND_NAMES = {"photo": "photo", "rgbd": "depth frame", "cloud": "cloud"}
+
+
+def print_demo(demo: "DemoScores") -> None:
+    """The demo's scores, and where its files are."""
+    say(
+        "These scenes are synthetic. tagmask learned from their tags alone, and is scored on their true masks.\n"
+    )
+    rows = {"the tagged scenes": demo.labelled, "another room, without tags": demo.unseen}
+    print_table(
+        ("masks of", "mIoU", "pixel accuracy"), [(n, s.miou, s.pixel_accuracy) for n, s in rows.items()]
+    )
+    say(f"Open {demo.report} to see the masks.")
+    say(f"{demo.data} shows how to lay out your own scenes.")
 
 
 def print_output(folder: "OutputFolder") -> None:

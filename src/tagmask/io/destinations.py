@@ -31,10 +31,11 @@ def check_output_folder(out: Path, data: Dataset, command: str) -> None:
         if command == "predict" and output.OutputFolder(out).run["command"] == "label":
             raise InputError("this holds the model and results of `label`; choose another output folder", out)
         return
+    taken = {*RESULTS, output.RUN} - ({output.MODEL} if command == "predict" else set())
     for path in sorted(out.iterdir()):
         name = path.name.lower()
         is_data = name in _DATA_ENTRIES or path.suffix.lower() in {*IMAGE_SUFFIXES, *CLOUD_SUFFIXES}
-        if is_data or name in (*RESULTS, output.RUN):
+        if is_data or name in taken:
             raise InputError(
                 f"this holds {path.name}, and is not an output folder of tagmask; choose an empty folder",
                 out,

@@ -23,7 +23,7 @@ def make_settings(recipe: str, given: Mapping[str, Any]) -> Any:
     # `beta: float = 1` must take 0.5, so an annotation outranks the type of the default.
     floats = {field.name for field in fields(settings_class) if field.type in (float, "float")}
     values = {}
-    for spelling, value in given.items():
+    for spelling, value in {**defaults, **given}.items():
         name = spelling.replace("-", "_")
         if name not in defaults:
             guess = "".join(f" (did you mean {close}?)" for close in get_close_matches(name, defaults, 1))
