@@ -16,6 +16,9 @@ IMAGE_SUFFIXES = HEIC_SUFFIXES | {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".ti
 # Files are recognised by content, and some of Pillow's other decoders start outside programs.
 _DECODERS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF")
 
+# JPEG spends at least a bit on each 8x8 block, and PNG's deflate packs at most 1,032 bytes into one.
+_MOST_PIXELS_A_BYTE = {"JPEG": 8 * 64, "PNG": 8 * 1032, "BMP": 256, "PPM": 8}
+
 # Pillow's own limit is lower, and would warn of photos that are within ours.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -50,10 +53,11 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     """Open an image within the limits. A failure to decode it, here or in the block, names the file."""
     decoders = _DECODERS + _heic_decoder(path) if path.suffix.lower() in HEIC_SUFFIXES else _DECODERS
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB", path)
+        length = path.stat().st_size
+        if length > MAX_FILE_BYTES:
+            raise InputError(f"is over the limit of {MAX_FILE_BYTES >> 30} GiB for a file", path)
         with Image.open(path, formats=decoders) as image:
-            check_size(*image.size, path)
+            check_claimed_size(image.size, image.format or "", length, path)
             yield image
     except InputError:
         raise
@@ -70,6 +74,14 @@ def check_size(width: int, height: int, source: Path | None = None) -> None:
     """Refuse a size past the limit, before anything of that size is allocated."""
     if width * height > MAX_PIXELS:
         raise InputError(f"{width}x{height} is more than the limit of {MAX_PIXELS:,} pixels", source)
+
+
+def check_claimed_size(size: tuple[int, int], kind: str, length: int, path: Path) -> None:
+    """Refuse a header that claims more pixels than the limit, or than `length` bytes can hold."""
+    width, height = size
+    check_size(width, height, path)
+    if width * height > length * _MOST_PIXELS_A_BYTE.get(kind, MAX_PIXELS):
+        raise InputError(f"is cut off or damaged: {length:,} bytes cannot hold {width}x{height} pixels", path)
 
 
 def _heic_decoder(path: Path) -> tuple[str]:

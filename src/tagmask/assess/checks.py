@@ -1,0 +1,202 @@
+"""What was understood of a data set and what is wrong with it, found before any slow work."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tagmask.dataset import Dataset, Record
+from tagmask.errors import InputError, Problem, blame
+from tagmask.io.formats.drawing import Drawing
+from tagmask.io.legends import IGNORE
+from tagmask.io.photos import Photo
+from tagmask.labels import BACKGROUND, KINDS, Mask
+from tagmask.limits import MAX_CLASSES
+
+
+class ClassCount(NamedTuple):
+    """How many scenes have a class's tag, how many boxes it has, and in how many masks it appears."""
+
+    tags: int
+    boxes: int
+    masks: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The result of `check`.
+
+    Attributes
+    ----------
+    scenes : how many there are of each kind: "photo", "rgbd" or "cloud". Unreadable ones are not counted.
+    labelled : how many scenes have each of "tags", "boxes" and "masks".
+    unlabelled : how many have no labels.
+    problems : all that is wrong, including what was found while the labels were read.
+    """
+
+    scenes: dict[str, int]
+    labelled: dict[str, int]
+    unlabelled: int
+    classes: dict[str, ClassCount]
+    problems: tuple[Problem, ...]
+
+    @property
+    def errors(self) -> tuple[Problem, ...]:
+        """The problems that stop training."""
+        return tuple(problem for problem in self.problems if problem.fatal)
+
+
+@dataclass(slots=True)
+class _Inspection:
+    """`sample` is equal for scenes that may be copies of each other."""
+
+    kind: str | None = None
+    sample: Hashable = None
+    painted: Sequence[str] = ()
+    problems: list[Problem] = field(default_factory=list)
+
+
+def check(data: Dataset, *, background: bool = True, jobs: int | None = None) -> Findings:
+    """Count the scenes and labels, and list the problems.
+
+    Of a JPEG or PNG photo, only the header and the end are read, unless those leave a doubt. Other
+    scenes and mask files are decoded; of a recording, only the first frame.
+    """
+    records = data.records
+    inspections = _inspect_all(records, jobs or os.cpu_count() or 1)
+    problems = [*data.problems, *(problem for found in inspections for problem in found.problems)]
+    problems += _copies(records, inspections)
+    problems += _class_problems(data, background)
+
+    labels = [record.labels for record in records]
+    tags = Counter([tag for given in labels for tag in given.tags or ()])
+    boxes = Counter([box.name for given in labels for box in given.boxes or ()])
+    masks = Counter([name for found in inspections for name in found.painted])
+    combinations = Counter([given.kinds for given in labels])
+    return Findings(
+        scenes=dict(Counter(found.kind for found in inspections if found.kind)),
+        labelled={kind: sum(n for kinds, n in combinations.items() if kind in kinds) for kind in KINDS},
+        unlabelled=sum(not given for given in labels),
+        classes={name: ClassCount(tags[name], boxes[name], masks[name]) for name in data.names},
+        problems=tuple(dict.fromkeys(problems)),
+    )
+
+
+def _inspect_all(records: Sequence[Record], jobs: int) -> list[_Inspection]:
+    """Headers are read in turn, as threads would only contend. What must be decoded goes to a pool."""
+    inspections = [_glance(record) for record in records]
+    firsts: dict[Hashable, int] = {}
+    decoded, later_frames = [], []
+    for n, record in enumerate(records):
+        if inspections[n] is None:
+            in_recording = record.content is None and record.files
+            if in_recording and (first := firsts.setdefault(record.files, n)) != n and not record.labels.mask:
+                later_frames.append((n, first))
+            else:
+                decoded.append(n)
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        found = dict(zip(decoded, pool.map(_inspect, [records[n] for n in decoded]), strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    found |= {n: _Inspection(found[first].kind) for n, first in later_frames}
+    return [inspection or found[n] for n, inspection in enumerate(inspections)]
+
+
+def _glance(record: Record) -> _Inspection | None:
+    """The inspection, if the photo's header is enough for it."""
+    mask = record.labels.mask
+    if not isinstance(record.reader, Photo) or not (mask is None or isinstance(mask.values, Drawing)):
+        return None
+    try:
+        header = record.reader.header()
+    except InputError as error:
+        return _Inspection(problems=error.problems)
+    return _Inspection("photo", header.sample, mask.names if mask else ()) if header.whole else None
+
+
+def _inspect(record: Record) -> _Inspection:
+    inspection = _Inspection()
+    shape: tuple[int, ...] | None = None
+    try:
+        if isinstance(record.reader, Photo):
+            header = record.reader.header()
+            shape = header.size[::-1] if header.whole else record.read().shape
+            inspection.kind, inspection.sample = "photo", header.sample
+        else:
+            scene = record.read()
+            shape, inspection.kind = scene.shape, scene.kind
+            inspection.sample = None if record.files and record.content is None else record.fingerprint
+    except InputError as error:
+        inspection.problems += error.problems
+    if record.labels.mask is not None:
+        try:
+            inspection.painted = _painted(record, record.labels.mask, shape)
+        except InputError as error:
+            inspection.problems += error.problems
+    return inspection
+
+
+def _painted(record: Record, mask: Mask, shape: tuple[int, ...] | None) -> Sequence[str]:
+    """The classes in a mask, which must fit its scene."""
+    if isinstance(mask.values, Drawing):
+        return mask.names
+    with blame(_source_of(mask, record)):
+        values = mask.read()
+        if shape not in (None, values.shape):
+            raise InputError(f"the mask has the shape {values.shape} but the scene has {shape}")
+    flat = values.ravel()
+    present = np.unique(flat[np.flatnonzero(np.diff(flat, prepend=~flat[:1]))])
+    return list({mask.names[value] for value in present if value < len(mask.names)})
+
+
+def _source_of(mask: Mask, record: Record) -> str:
+    return str(getattr(mask.values, "path", record.source))
+
+
+def _copies(records: Sequence[Record], inspections: Sequence[_Inspection]) -> Iterator[Problem]:
+    counts = Counter([inspection.sample for inspection in inspections])
+    alike = defaultdict(list)
+    for record, inspection in zip(records, inspections, strict=True):
+        if inspection.sample is not None and counts[inspection.sample] > 1:
+            alike[record.fingerprint].append(record)
+    for first, *others in alike.values():
+        for record in others:
+            differ = first.labels and record.labels and first.labels.listed != record.labels.listed
+            message = f"is a duplicate of {first.source}" + (", but has other labels" if differ else "")
+            yield Problem(message, record.source, fatal=False)
+
+
+def _class_problems(data: Dataset, background: bool) -> Iterator[Problem]:
+    source = next(iter(data.sources), None)
+    if not any(record.labels for record in data.records):
+        if not any(problem.fatal for problem in data.problems):
+            yield Problem(
+                "has no labels of the kinds in use; add a tags.csv with the columns `image,tags` "
+                "(`tagmask tag` makes one), or name labels kept elsewhere with --labels",
+                source,
+            )
+    elif (count := len(data.names) + background) > MAX_CLASSES:
+        yield Problem(
+            f"there are {count} classes, counting any background, and the limit is {MAX_CLASSES}", source
+        )
+    if background:
+        yield from _first_values(data.records)
+
+
+def _first_values(records: Sequence[Record]) -> Iterator[Problem]:
+    """If 0 is a class, the masks show no background, so the background class could not be learned."""
+    reported = {BACKGROUND, IGNORE}
+    for record in records:
+        if (mask := record.labels.mask) and mask.names and (name := mask.names[0]) not in reported:
+            reported.add(name)
+            legend = getattr(mask.values, "legend", None)
+            yield Problem(
+                f"the mask value 0 is named {name!r}, not background. If 0 means no object, make the first "
+                "name `background`; if every pixel belongs to a class, pass --no-background",
+                legend.source if legend else record.source,
+            )

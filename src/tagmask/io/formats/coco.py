@@ -1,0 +1,92 @@
+"""COCO object detection and segmentation: one JSON file of images, categories and annotations."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from tagmask.errors import InputError
+from tagmask.io.formats.base import Entry, LabelFile, Survey
+from tagmask.io.formats.run_lengths import Runs, decode_coco_counts
+from tagmask.io.formats.shapes import Polygons, Shape, box
+from tagmask.io.image_header import Size
+from tagmask.io.legends import class_name
+
+
+def recognises(file: LabelFile, survey: Survey) -> bool:
+    return isinstance(file.json, dict) and {"images", "annotations", "categories"} <= file.json.keys()
+
+
+def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
+    names = categories(file.json)
+    survey.declare(names.values(), {id: name for id, name in names.items() if isinstance(id, int)})
+    entries, shapes = {}, dict[Any, list[Shape]]()
+    for image in file.json["images"]:
+        if (id := key(image["id"])) in entries:
+            raise InputError(f"two images have the id {id}")
+        shapes[id] = []
+        entries[id] = Entry([image["file_name"].strip()], None, shapes[id], size(image), layered=False)
+    for annotation in file.json["annotations"]:
+        id, category = annotation["image_id"], annotation["category_id"]
+        try:
+            if id not in shapes and (id := key(id)) not in shapes:
+                raise InputError(f"no image has the id {id}")
+            if category not in names and (category := key(category)) not in names:
+                raise InputError(f"no category has the id {category}")
+            shapes[id].append(shape(annotation, names[category], entries[id].size))
+        except InputError as error:
+            raise InputError(f"annotation {annotation.get('id')}: {error}") from None
+    yield from entries.values()
+
+
+def key(id: Any) -> Any:
+    """Some tools write an id as a number in one place and as text in another."""
+    return int(id) if isinstance(id, str) and id.isdecimal() else id
+
+
+def categories(document: Mapping[str, Any]) -> dict[Any, str]:
+    """The names by id, in the order of the ids."""
+    names: dict[Any, str] = {}
+    for category in document["categories"]:
+        id, name = key(category["id"]), class_name(category["name"])
+        if names.setdefault(id, name) != name:
+            raise InputError(f"the category id {id} is both {names[id]!r} and {name!r}")
+    return dict(sorted(names.items())) if all(isinstance(id, int) for id in names) else names
+
+
+def size(image: Mapping[str, Any]) -> Size | None:
+    width, height = image.get("width"), image.get("height")
+    return (int(width), int(height)) if width and height else None
+
+
+def shape(annotation: Mapping[str, Any], name: str, image_size: Size | None) -> Shape:
+    """One annotation or detection. A crowd is a region of its class like any other."""
+    segmentation = annotation.get("segmentation")
+    outline = _outline(segmentation, image_size) if segmentation else None
+    score = float(annotation.get("score", 1.0))
+    if bbox := annotation.get("bbox"):
+        x, y, width, height = bbox
+        if width > 0 and height > 0 and isfinite(x + y + width + height):
+            return Shape(name, (x, y, x + width, y + height), outline, score)
+        if outline is None:
+            return box(name, (x, y, x + width, y + height), score)
+    if outline is None:
+        raise InputError("it has neither a bbox nor a segmentation")
+    if isinstance(outline, Runs):
+        return Shape(name, outline.bounds(), outline, score)
+    return Shape(name, box(name, [value for part in outline.parts for value in part]).box, outline, score)
+
+
+def _outline(segmentation: Any, image_size: Size | None) -> Polygons | Runs | None:
+    if isinstance(segmentation, dict):
+        counts, (height, width) = segmentation["counts"], segmentation["size"]
+        if image_size not in (None, (width, height)):
+            raise InputError(f"its mask is {width}x{height}, which is not the size of its image")
+        counts = decode_coco_counts(counts) if isinstance(counts, str) else np.array(counts, np.int64)
+        return Runs(counts, width, height, by_column=True)
+    parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
+    parts = [part for part in parts if len(part) > 4]
+    if any(len(part) % 2 or not isfinite(sum(part)) for part in parts):
+        raise InputError("a polygon must be pairs of finite numbers")
+    return Polygons(parts) if parts else None

@@ -1,0 +1,243 @@
+"""Working out what the rows and columns of a tag table mean."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from tagmask.errors import InputError
+from tagmask.io.legends import class_name
+from tagmask.io.scene_index import fold, looks_like_scene
+from tagmask.io.tables import Row
+from tagmask.io.tags import unguard
+
+_YES = frozenset(
+    {"yes", "y", "true", "t", "x", "×", "+", "✓", "✔", "☑", "ja", "oui", "si", "sí", "wahr", "vrai"}
+)
+_NO = frozenset({"", "no", "n", "false", "f", "-", "–", "☐", "nein", "non", "falsch", "faux"})
+_COUNT = re.compile(r"(-1|\d{1,3})(?:[.,]0+)?")
+
+
+def _heading(words: str, endings: str = "") -> re.Pattern[str]:
+    return re.compile(rf"(?:{words})(?:e?s)?(?:{endings})?\d*")
+
+
+_SCENE_WORDS = "image|img|file|photo|picture|pic|frame|scene|cloud|video|clip|recording|sample|bild|datei"
+_IMAGE = _heading(rf"(?:{_SCENE_WORDS})(?:file)?|name|id|path|url", "name|path|id|url|no|number")
+_TAGS = _heading(
+    r"(?:image|object|class)?(?:tag|label|class|category|categorie|keyword|object|annotation|choice)",
+    "name|list|present",
+)
+_PRESENCE = _heading("present|presence|confidence|value|flag|exists|visible")
+_REMARKS = _heading(
+    "unnamed|index|idx|id|no|nr|row|note|comment|remark|description|caption|date|time|timestamp|split|set|subset|fold|"
+    "source|author|annotator|reviewer|checked|reviewed|verified|status|width|height|[xy]m(?:in|ax)|folder|url|path"
+)
+_UNLABELLED = ("unlabeled", "unlabelled")
+
+
+@dataclass
+class Layout:
+    """Where a table keeps what.
+
+    Attributes
+    ----------
+    rows : those below the heading.
+    lists : the columns that hold names of classes. Any column from `overflow` on does too.
+    flags : the columns that say yes or no, with the class of each.
+    presence : a column that says whether the tags of its row apply.
+    unlabelled : a column that marks rows which nobody has tagged yet.
+    certain : whether the headings or the flags show that this is a table of tags.
+    """
+
+    rows: Sequence[Row]
+    image: int
+    lists: list[int] = field(default_factory=list)
+    overflow: int | None = None
+    flags: dict[int, str] = field(default_factory=dict)
+    presence: int | None = None
+    unlabelled: int | None = None
+    certain: bool = True
+
+
+def flag(cell: str) -> bool | None:
+    """Whether a cell says yes (a count above 0 does), or `None` if it says neither yes nor no."""
+    word = unguard(cell).lower().rstrip("\ufe0f")
+    if count := _COUNT.fullmatch(word):
+        return int(count[1]) > 0
+    return True if word in _YES else False if word in _NO else None
+
+
+def find_layout(rows: Sequence[Row], knows: Callable[[str], bool]) -> Layout | None:
+    """The layout, or `None` if no column names scenes. Raises `InputError` if it could mean two things."""
+    image = _image_column(rows, knows)
+    if image is None:
+        return None
+    heading, body = _split_heading(rows, image, knows)
+    width = max(len(row.cells) for row in [*body, heading or rows[0]])
+    others = [column for column in range(width) if column != image]
+    return _with_heading(heading, body, image, others) if heading else _without_heading(body, image, others)
+
+
+def _with_heading(heading: Row, body: Sequence[Row], image: int, others: list[int]) -> Layout:
+    titles = {column: _word(heading.cell(column)) for column in others}
+    cells = {column: [row.cell(column) for row in body if row.cell(column)] for column in others}
+    filled = [column for column in others if cells[column]]
+    flagged = {column for column in others if _mostly_flags(cells[column])}
+    listed = [column for column in others if _TAGS.fullmatch(titles[column])]
+    presence = next((c for c in filled if c in flagged and _PRESENCE.fullmatch(titles[c])), None)
+    rest = [c for c in others if c in listed or not _is_remark(heading, body, c)]
+
+    # Classes can be called "label_0" or "object", if their columns are of yes and no like the others.
+    marks = [cell for column in listed for cell in cells[column]]
+    like_classes = len(rest) > 1 and flagged.issuperset(rest) and marks and _only_yes_and_no(marks)
+    if listed and (presence is not None or not like_classes):
+        return _list_columns(Layout(body, image, listed, presence=presence), heading)
+    used = [column for column in rest if column in filled]
+    if flagged.intersection(used) or (len(rest) > 1 and not used):
+        return _class_columns(heading, body, image, rest, filled)
+    untitled = [column for column in filled if column > image and not heading.cell(column)]
+    if len(used or rest) == 1 or (untitled and not rest):
+        return _list_columns(Layout(body, image, used or rest or untitled, certain=False), heading)
+    found = ", ".join(repr(heading.cell(column)) for column in others if heading.cell(column)) or "no other"
+    raise InputError(
+        f"it is unclear which column holds the tags ({found}); call it `tags`", line=heading.line
+    )
+
+
+def _is_remark(heading: Row, body: Sequence[Row], column: int) -> bool:
+    title = heading.cell(column)
+    return (
+        title in ("", "#")
+        or bool(_REMARKS.fullmatch(_word(title)))
+        or (len(body) > 3 and _counts_up(body, column))
+    )
+
+
+def _word(title: str) -> str:
+    return re.sub(r"\(.*?\)|[\W_]", "", fold(title))
+
+
+def _image_column(rows: Sequence[Row], knows: Callable[[str], bool]) -> int | None:
+    columns: dict[int, set[str]] = {}
+    for row in rows[:2000]:
+        for column, cell in enumerate(row.cells):
+            columns.setdefault(column, set()).add(unguard(cell))
+    titled = {c for row in rows[:20] for c, cell in enumerate(row.cells) if _IMAGE.fullmatch(_word(cell))}
+
+    def merit(column: int) -> tuple[int, ...]:
+        cells = columns[column]
+        files, known = sum(map(looks_like_scene, cells)), sum(map(knows, cells))
+        # Row numbers and counts can pass for the names of numbered images, so a heading comes first.
+        pointed = (
+            any(re.match(_SCENE_WORDS, _word(row.cell(column))) for row in rows[:20]) and column in titled
+        )
+        return (
+            bool(files and known),
+            bool(known and pointed),
+            bool(known and column in titled),
+            known,
+            files,
+            pointed,
+        )
+
+    best = max(columns, key=merit, default=None)
+    if best is None or not any(merit(best)):
+        return None
+    rivals = [c for c in columns if c != best and merit(c) == merit(best) and merit(c)[3] and not merit(c)[0]]
+    if rivals and merit(best)[3] > 2 and any(row.cell(best) != row.cell(rivals[0]) for row in rows[1:]):
+        raise InputError(
+            f"columns {best + 1} and {rivals[0] + 1} could both name the images; call one `image`"
+        )
+    return best
+
+
+def _split_heading(
+    rows: Sequence[Row], image: int, knows: Callable[[str], bool]
+) -> tuple[Row | None, list[Row]]:
+    """The heading and the rows below it. Titles above it, comments and repeats of it are dropped."""
+
+    def names_scene(row: Row) -> bool:
+        name = unguard(row.cell(image))
+        return knows(name) or (looks_like_scene(name) and not name.startswith("#"))
+
+    first = next((n for n, row in enumerate(rows) if names_scene(row)), len(rows))
+    # A scene can be called "image", as the heading is.
+    if (
+        first < len(rows)
+        and _IMAGE.fullmatch(_word(name := rows[first].cell(image)))
+        and not looks_like_scene(name)
+    ):
+        first += any(_TAGS.fullmatch(_word(cell)) for cell in rows[first].cells)
+    above = [n for n in range(first) if len(rows[n].cells) > 1]
+    titled = [n for n in range(first) if _IMAGE.fullmatch(_word(rows[n].cell(image)))]
+    tagged = [n for n in above if any(_TAGS.fullmatch(_word(cell)) for cell in rows[n].cells[image + 1 :])]
+    if not (candidates := [n for n in titled if n in above] or titled or tagged or above):
+        heading, body = None, rows[first:]
+    else:
+        heading, body = rows[candidates[-1]], rows[candidates[-1] + 1 :]
+    repeat = heading and heading.cells
+    return heading, [
+        row for row in body if row.cells != repeat and (row.cells[0][:1] != "#" or names_scene(row))
+    ]
+
+
+def _mostly_flags(cells: Sequence[str]) -> bool:
+    return 2 * sum(flag(cell) is None for cell in cells) <= len(cells)
+
+
+def _counts_up(body: Sequence[Row], column: int) -> bool:
+    cells = [row.cell(column) for row in body]
+    return any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
+
+
+def _without_heading(body: Sequence[Row], image: int, others: list[int]) -> Layout:
+    columns = [column for column in others if column > image or not _counts_up(body, column)]
+    cells = [row.cell(column) for row in body for column in columns if row.cell(column)]
+    if not cells:
+        raise InputError("lists scenes but no tags; write `image,tags`, then a row for each scene")
+    if (len(columns) > 1 and all(flag(cell) is not None for cell in cells)) or _only_yes_and_no(cells):
+        raise InputError(
+            "the columns of yes and no need a first row that names their classes", line=body[0].line
+        )
+    return Layout(body, image, columns, certain=False)
+
+
+def _class_columns(
+    heading: Row, body: Sequence[Row], image: int, columns: list[int], filled: list[int]
+) -> Layout:
+    for column in filled:
+        if column > image and not heading.cell(column):
+            raise InputError(f"column {column + 1} has no heading; name its class", line=heading.line)
+    if len(columns) == 1 and not _only_yes_and_no([row.cell(columns[0]) for row in body]):
+        title = heading.cell(columns[0])
+        raise InputError(
+            f"the numbers under {title!r} could be classes or counts; call the column `tags`, or write 1 and 0",
+            line=heading.line,
+        )
+    flags = {column: class_name(unguard(heading.cell(column))) for column in columns}
+    unlabelled = next((column for column, name in flags.items() if name.lower() in _UNLABELLED), None)
+    flags = {column: name for column, name in flags.items() if column != unlabelled}
+    return Layout(body, image, flags=flags, unlabelled=unlabelled)
+
+
+def _only_yes_and_no(cells: Sequence[str]) -> bool:
+    """Unlike numbers that go above 1, which may be names."""
+    counts = (int(count[1]) for cell in cells if (count := _COUNT.fullmatch(cell)))
+    return all(flag(cell) is not None for cell in cells) and max(counts, default=0) <= 1
+
+
+def _list_columns(layout: Layout, heading: Row) -> Layout:
+    """Let tags run on into the columns that have no heading, as they do when a list is not in quotes."""
+    last, width = max(layout.lists), len(heading.cells)
+    cells = [row.cell(column) for row in layout.rows for column in layout.lists if row.cell(column)]
+    if {True, False} <= set(map(flag, cells)) and _only_yes_and_no(cells):
+        message = f"{heading.cell(last)!r} holds only yes and no; give the column the name of its class"
+        raise InputError(message, line=heading.line)
+    if last >= width - 1:
+        layout.overflow = last + 1
+    elif long := next((row for row in layout.rows if len(row.cells) > width), None):
+        raise InputError("the row has more cells than the heading; put `;` between tags", line=long.line)
+    else:
+        layout.lists += takewhile(lambda column: not heading.cell(column), range(last + 1, width))
+    return layout

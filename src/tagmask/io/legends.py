@@ -1,0 +1,168 @@
+"""Legends: the class that each mask value or colour stands for."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tagmask.errors import InputError
+from tagmask.io.text import read_text
+from tagmask.labels import BACKGROUND, VOID
+from tagmask.limits import MAX_CLASSES
+
+IGNORE = "__ignore__"
+
+# Ours, then those of CVAT, labelme, CamVid and Roboflow.
+LEGEND_FILES = (
+    *("classes.txt", "labelmap.txt", "class_names.txt"),
+    *("label_colors.txt", "class_dict.csv", "_classes.csv"),
+)
+
+_GAP = r"[\s,;:]+"
+_COLOUR = rf"\(?(?P<r>\d{{1,3}}){_GAP}(?P<g>\d{{1,3}}){_GAP}(?P<b>\d{{1,3}})\)?|#(?P<hex>[0-9a-fA-F]{{6}})"
+_COLOUR_LINES = (
+    re.compile(rf"(?P<name>[^:]+?){_GAP}(?:{_COLOUR})(?::.*)?"),
+    re.compile(rf"(?:{_COLOUR}){_GAP}(?P<name>.+)"),
+)
+_NUMBERED_LINE = re.compile(r"(?P<value>\d{1,5})(?P<gap>\s*[,;:=\t]\s*| +)(?P<name>.+)")
+_HEADING = re.compile(r"#(?![0-9a-f]{6}\b).*|pixel value\W+class|\w+\W+r\W+g\W+b", re.IGNORECASE)
+_VOC_VOID_COLOUR = 0xE0E0C0
+_UNNAMED = 256
+
+
+def class_name(text: object) -> str:
+    """A name as it was typed, less stray spaces, and with every spelling of background made one."""
+    name = " ".join(str(text).split())
+    return BACKGROUND if name.strip("_").lower() == BACKGROUND else name
+
+
+@dataclass(frozen=True)
+class Legend:
+    """`codes[N]` is the value, or with `coloured` the 0xRRGGBB, that stands for `names[N]`."""
+
+    names: tuple[str, ...]
+    codes: tuple[int, ...]
+    coloured: bool = False
+    source: Path | None = None
+
+    @classmethod
+    def of(cls, *names: str, source: Path | None = None) -> "Legend":
+        """Value N means the Nth name."""
+        return cls(names, tuple(range(len(names))), source=source)
+
+    @cached_property
+    def objects(self) -> tuple[str, ...]:
+        """The classes, without background and void."""
+        return tuple(name for name in dict.fromkeys(self.names) if name not in (BACKGROUND, IGNORE))
+
+    def indices(self, values: np.ndarray) -> np.ndarray:
+        """Values as uint8 indices into `names`. Unless they are named, 255, 65535 and -1 are void."""
+        codes = range(len(self.names)) if self.coloured else self.codes
+        table = np.full(max(*codes, 65535 if values.dtype != np.uint8 else VOID) + 2, _UNNAMED, np.uint16)
+        table[[VOID, min(65535, len(table) - 2)]] = VOID
+        table[list(codes)] = self._meanings()
+        places = values
+        if values.dtype.kind != "u" or values.dtype.itemsize > 2:
+            known = (values >= 0) & (values < len(table)) & (values == np.floor(values))
+            places = np.where(known, values, len(table) - 1).astype(np.intp)
+            places[(values == -1) | (values == 2**32 - 1)] = VOID
+        found = table[places]
+        if found.max(initial=0) == _UNNAMED:
+            raise self._unnamed(f"value {values[found == _UNNAMED][0]}")
+        return found.astype(np.uint8)
+
+    def colour_indices(self, colours: np.ndarray) -> np.ndarray:
+        """0xRRGGBB colours as uint8 indices into `names`. Unless it is named, VOC's cream is void."""
+        meanings = {_VOC_VOID_COLOUR: VOID} | dict(zip(self.codes, self._meanings(), strict=True))
+        listed, meaning = np.array(sorted(meanings.items())).T
+        places = np.searchsorted(listed, colours).clip(max=len(listed) - 1)
+        if (stray := listed[places] != colours).any():
+            raise self._unnamed(f"colour {tuple(int(colours[stray][0]).to_bytes(3))}")
+        return meaning.astype(np.uint8)[places]
+
+    def _meanings(self) -> list[int]:
+        return [VOID if name == IGNORE else index for index, name in enumerate(self.names)]
+
+    def _unnamed(self, what: str) -> InputError:
+        cure = f"name it in {self.source}" if self.source else "add a classes.txt, whose line N names value N"
+        return InputError(f"the mask {what} has no class; {cure}")
+
+
+def read_legend(path: Path) -> Legend:
+    """A name on each line: alone (line N, from 0, is value N), after its value, or with its colour."""
+    lines = _lines(path)
+    filled = [line for _, line in lines if line]
+    if not filled:
+        raise InputError("names no classes; write one on each line", path)
+    if colours := _colours(filled):
+        return _ordered(colours, True, path)
+    if values := _numbered(filled):
+        return _ordered(values, False, path)
+    return Legend.of(*_in_line_order(lines, path), source=path)
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """The names in a list of classes, by their numbers. Unlike a legend, it may be of any length."""
+    lines = _lines(path)
+    return _numbered([line for _, line in lines if line]) or dict(enumerate(_without_gaps(lines, path)))
+
+
+def _lines(path: Path) -> list[tuple[int, str]]:
+    lines = enumerate((line.strip() for line in read_text(path).rstrip().splitlines()), 1)
+    return [(number, line) for number, line in lines if not _HEADING.fullmatch(line)]
+
+
+def _without_gaps(lines: list[tuple[int, str]], path: Path) -> list[str]:
+    for number, line in lines:
+        if not line:
+            raise InputError(
+                "a blank line leaves the later classes' numbers in doubt; remove it", path, number
+            )
+    return [class_name(line) for _, line in lines]
+
+
+def _in_line_order(lines: list[tuple[int, str]], path: Path) -> list[str]:
+    names = _without_gaps(lines, path)
+    if names[VOID:] == [IGNORE]:
+        names.pop()
+    _check_count(len(names), path)
+    return names
+
+
+def _colours(lines: list[str]) -> dict[int, str] | None:
+    for pattern in _COLOUR_LINES:
+        found = [match for line in lines if (match := pattern.fullmatch(line))]
+        if len(found) == len(lines):
+            codes = [
+                int(m["hex"], 16) if m["hex"] else int(m["r"]) << 16 | int(m["g"]) << 8 | int(m["b"])
+                for m in found
+            ]
+            return {code: class_name(match["name"]) for code, match in zip(codes, found, strict=True)}
+    return None
+
+
+def _numbered(lines: list[str]) -> dict[int, str] | None:
+    found = [match for line in lines if (match := _NUMBERED_LINE.fullmatch(line))]
+    if len(found) < len(lines):
+        return None
+    names = {int(match["value"]): class_name(match["name"]) for match in found}
+    # "10 euro" and "20 euro" are names: after a mere space, numbers must count up.
+    counting = list(names) in (list(range(len(lines))), list(range(1, len(lines) + 1)))
+    if any(not match["gap"].strip(" ") for match in found):
+        return names if counting and len(set(names.values())) == len(lines) else None
+    return names
+
+
+def _ordered(names: dict[int, str], coloured: bool, path: Path) -> Legend:
+    """With background, or else whatever 0 stands for, first. An unnamed 0 is background."""
+    names = names | {0: names.get(0, BACKGROUND)}
+    codes = sorted(names, key=lambda code: (names[code] != BACKGROUND, code != 0))
+    _check_count(len(codes), path)
+    return Legend(tuple(names[code] for code in codes), tuple(codes), coloured, path)
+
+
+def _check_count(count: int, path: Path) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(f"names {count} classes, which is over the limit of {MAX_CLASSES}", path)

@@ -1,0 +1,106 @@
+"""Tables as people save them: delimited text or a workbook, as rows of trimmed text."""
+
+import csv
+import zipfile
+from collections.abc import Callable, Iterator
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from tagmask.errors import InputError
+from tagmask.io.text import read_text
+
+WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
+TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}
+MAX_TABLE_BYTES = 256 * 2**20
+
+_DELIMITERS = ",\t;| "
+_SAMPLE_ROWS = 200
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
+
+
+class Row(NamedTuple):
+    """A row that is not blank, without its trailing empty cells. `line` counts from 1."""
+
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def read_sheets(path: Path, is_key: Callable[[str], bool]) -> list[list[Row]]:
+    """The rows of each sheet; a text file has one.
+
+    In `a.jpg,cat;dog` only knowing the names tells which mark parts the columns. So the delimiter is the
+    one that leaves the most rows with a cell that `is_key`.
+    """
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return _read_workbook(path)
+    if path.is_file():
+        _check_bytes(path.stat().st_size, path)
+    text = read_text(path)
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        rows = list(islice(_split(text[: 2**16], delimiter, path), _SAMPLE_ROWS))
+        keyed = [row for row in rows if any(map(is_key, row.cells))]
+        return len(keyed), sum(len(row.cells) > 1 for row in keyed or rows) if delimiter != " " else -1
+
+    delimiter = max(_DELIMITERS, key=merit)
+    rows = list(_split(text, delimiter, path))
+    for row in rows:
+        later_lines = (line for cell in row.cells if "\n" in cell for line in cell.splitlines()[1:])
+        if any(is_key(line.split(delimiter)[0]) for line in later_lines):
+            raise InputError('a quote (") is not closed, so it swallows the next rows', path, row.line)
+    return [rows]
+
+
+def _split(text: str, delimiter: str, path: Path) -> Iterator[Row]:
+    reader = csv.reader(StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if row := _row(line, cells):
+                yield row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"is not a readable table: {error}", path, line) from None
+
+
+def _read_workbook(path: Path) -> list[list[Row]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        _check_bytes(path.stat().st_size, path)
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                _check_bytes(sum(member.file_size for member in archive.infolist()), path)
+        with CalamineWorkbook.from_path(path) as book:
+            shown = [
+                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+            ]
+            grids = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown]
+    except (CalamineError, OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"is not a readable workbook: {error}", path) from None
+    numbered = (enumerate(grid, 1) for grid in grids)
+    return [[row for n, cells in rows if (row := _row(n, list(map(_shown, cells))))] for rows in numbered]
+
+
+def _shown(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _row(line: int, cells: list[str]) -> Row | None:
+    trimmed = [
+        (cell if cell.isascii() and "\x1a" not in cell else cell.translate(_INVISIBLE)).strip()
+        for cell in cells
+    ]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return Row(line, trimmed) if trimmed else None
+
+
+def _check_bytes(count: int, path: Path) -> None:
+    if count > MAX_TABLE_BYTES:
+        raise InputError(f"is over the limit of {MAX_TABLE_BYTES >> 20} MiB for a table", path)

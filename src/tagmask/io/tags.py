@@ -1,0 +1,68 @@
+"""Tags as text: the list in one cell of a table, and writing `tags.csv`."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Mapping
+from io import StringIO
+from pathlib import Path
+
+from tagmask.atomic import write_text
+from tagmask.io.legends import class_name
+
+_NOTHING = frozenset({"none", "(none)", "-", "–", "nan", "null", "n/a", "#n/a"})
+_SEPARATORS = ";,|\n\uff1b\uff0c\u3001"
+_TAG = re.compile(rf"""\s*(?:"((?:[^"]|"")*)"|'([^']*)')\s*(?=[{_SEPARATORS}]|$)|([^{_SEPARATORS}]+)""")
+_PRINTED_LIST = re.compile(r"""[\[{(]\s*(['"].*['"],?)?\s*[\]})]|\[([^\[\]]*)\]""", re.DOTALL)
+_FORMULA = re.compile(r"'*[=+\-@]")
+
+
+def write_tags(path: Path, tags: Mapping[str, Iterable[str]]) -> None:
+    """Write a row for each file name. Text that looks like a formula stays text in a spreadsheet."""
+    text = StringIO()
+    rows = [(guard(name), join_tags(listed)) for name, listed in tags.items()]
+    csv.writer(text, lineterminator="\n").writerows([("image", "tags"), *rows])
+    # Without a byte order mark, Excel reads any other script as Latin letters.
+    write_text(path, ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue())
+
+
+def join_tags(tags: Iterable[str]) -> str:
+    """The cell for these tags. One that `split_tags` would misread goes in quotes."""
+    names = sorted(set(map(class_name, tags)) - {""})
+    return guard(
+        ";".join(name if _is_plain(name) else '"{}"'.format(name.replace('"', '""')) for name in names)
+    )
+
+
+def split_tags(cell: str, whole: Collection[str] = ()) -> list[str]:
+    """The tags between `;`, `,`, `|` or line breaks. Quoted names, and those in `whole`, stay whole."""
+    cell = unguard(cell)
+    if not whole or not any(piece.strip() in whole for piece in cell.split(";")):
+        return _split(cell)
+    pieces = (piece.strip() for piece in cell.split(";"))
+    return [tag for piece in pieces for tag in ([piece] if piece in whole else _split(piece))]
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguard(cell: str) -> str:
+    """Undo `guard`, and the `="0012"` with which people keep leading zeros."""
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _split(cell: str) -> list[str]:
+    if printed := _PRINTED_LIST.fullmatch(cell):
+        cell = printed[1] or printed[2] or ""
+    found = (
+        double.replace('""', '"') or single or ("" if bare.strip().lower() in _NOTHING else bare)
+        for double, single, bare in _TAG.findall(cell)
+    )
+    return [name for name in map(class_name, found) if name]
+
+
+def _is_plain(name: str) -> bool:
+    return name[0] not in "\"'[{(=" and _split(name) == [name]
