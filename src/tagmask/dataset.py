@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 from tagmask.errors import InputError, Problem, blame
 from tagmask.labels import BACKGROUND, Labels
+from tagmask.once import once
 from tagmask.scene import Scene
 
 
@@ -44,7 +44,7 @@ class Record:
         scene.id, scene.labels = self.id, self.labels
         return scene
 
-    @cached_property
+    @once
     def fingerprint(self) -> str:
         """A hash of the content, found without decoding it where that can be done."""
         if self.content is None:

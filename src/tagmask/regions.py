@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from tagmask.jit import kernel
+from tagmask.once import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +76,12 @@ class Regions:
     def atom_count(self) -> int:
         return int(self.members.shape[1])
 
-    @cached_property
+    @once
     def atom_sizes(self) -> np.ndarray:
         """(atoms,) sites in each atom."""
         return np.bincount(self.atoms.ravel() + 1, minlength=self.atom_count + 1)[1:]
 
-    @cached_property
+    @once
     def sizes(self) -> np.ndarray:
         """(regions,) sites in each region."""
         return self.pool(self.atom_sizes)

@@ -3,7 +3,6 @@
 import hashlib
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from tagmask.errors import InputError
 from tagmask.labels import Labels
 from tagmask.limits import MAX_DISTANCE, MAX_PIXELS, MAX_POINTS, MIN_DISTANCE
+from tagmask.once import once
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Scene:
             raise InputError("the cloud has no colour; save it with its rgb field", self.id or None)
         return self._rgb
 
-    @cached_property
+    @once
     def points(self) -> np.ndarray:
         """(*shape, 3) float32 metres in the camera frame, NaN where invalid."""
         if self.xyz is not None:
@@ -111,7 +111,7 @@ class Scene:
             raise InputError("this needs depth and a camera, or a cloud, not a plain photo", self.id or None)
         return self.camera.backproject(self.depth)
 
-    @cached_property
+    @once
     def valid(self) -> np.ndarray:
         """(*shape,) bool: the sites that have a 3D point."""
         return ~np.isnan(self.points[..., 2] if self.depth is None else self.depth)
