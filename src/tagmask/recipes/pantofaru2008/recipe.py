@@ -1,0 +1,191 @@
+"""Pantofaru, Schmid and Hebert (2008): object recognition by integrating multiple image segmentations."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from tagmask.combine.outlining import outline
+from tagmask.combine.random_field import alpha_expansion
+from tagmask.combine.voting import vote
+from tagmask.dataset import Record
+from tagmask.errors import InputError
+from tagmask.labels import Labels
+from tagmask.learn.boosting import BoostedTrees
+from tagmask.learn.kernel_svm import KernelSVM
+from tagmask.prediction import Prediction
+from tagmask.recipes.base import Recipe
+from tagmask.recipes.pantofaru2008.examples import Examples, ExampleSampler
+from tagmask.recipes.pantofaru2008.features import DescribedPhoto, Vocabularies
+from tagmask.recipes.pantofaru2008.neighbours import parting_costs
+from tagmask.recipes.pantofaru2008.segmentations import SEGMENTATION_NAMES
+from tagmask.regions import Regions
+from tagmask.run.cache import Memo, no_memo
+from tagmask.run.runner import Runner
+from tagmask.scene import Scene
+
+Learner = TypeVar("Learner", KernelSVM, BoostedTrees)
+
+_CLASSES_IN_A_PHOTO = 3
+_TREE_EXAMPLES = 25_000
+_COST_PER_UNIT = 10_000  # so that `cost` is the SVM's C at this many examples, whatever their number
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of `pantofaru2008`.
+
+    Attributes
+    ----------
+    homogeneity : weigh each region's vote by how likely it is to hold one class (Eq. 2, not Eq. 1).
+    random_field, beta : smooth the classes with the random field, and how strongly.
+    cost : the SVM's cost of an error.
+    balance : 0 weighs each class by its area, and 1 weighs all alike.
+    examples : about how many regions the SVM learns from.
+    landmarks : the size of the SVM's kernel map.
+    """
+
+    homogeneity: bool = True
+    random_field: bool = False
+    beta: float = 0.5
+    cost: float = 1.5
+    balance: float = 0.6
+    examples: int = 30_000
+    landmarks: int = 1500
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "beta": (0, 100),
+            "cost": (0.001, 1000),
+            "balance": (0, 1),
+            "examples": (100, 300_000),
+            "landmarks": (10, 8000),
+        }
+        for name, (low, high) in ranges.items():
+            if not low <= getattr(self, name) <= high:
+                raise InputError(
+                    f"the setting {name} must be from {low} to {high}, not {getattr(self, name)}"
+                )
+
+
+class PantofaruRecipe(Recipe):
+    """Classify the regions of 18 segmentations, and let them vote on each of their intersections."""
+
+    Settings = Settings
+    layer_names = SEGMENTATION_NAMES
+
+    def fit(self, records: Sequence[Record], runner: Runner) -> None:
+        if all(record.labels.kinds == ("tags",) for record in records):
+            logging.getLogger("tagmask").warning(
+                "there are only tags, which pantofaru2008 takes as masks of the whole photo; "
+                "the default recipe suits tags alone much better"
+            )
+        self.fit_classifiers(records, runner, Vocabularies.learn(records, runner, self.seed))
+
+    def fit_classifiers(self, records: Sequence[Record], runner: Runner, vocabularies: Vocabularies) -> None:
+        """All of `fit` but learning the visual words, so that several fits can share those."""
+        masked = sum(r.labels.mask is not None or r.labels.corrections is not None for r in records)
+        for_trees = -(-_TREE_EXAMPLES // max(masked, 1))
+        quotas = (
+            -(-self.settings.examples // (_CLASSES_IN_A_PHOTO * len(records))),
+            for_trees * self.settings.homogeneity,
+            for_trees * self.settings.random_field,
+        )
+        work = partial(_draw_examples, vocabularies, self.classes, quotas, self.seed)
+        regions, homogeneity, pairs = zip(
+            *runner.map(work, records, "Segmenting and describing"), strict=True
+        )
+        self.state = {"words.hue": vocabularies.hue, "words.sift": vocabularies.sift}
+        self._keep("svm", self._fit_svm(regions))
+        for name, parts in (("homogeneity", homogeneity), ("pairs", pairs)):
+            examples = Examples.joined(parts)
+            if len(np.unique(examples.targets)) == 2:
+                self._keep(name, BoostedTrees().fit(examples.features, examples.targets))
+
+    def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
+        photo = self.describe(scene, memo)
+        probabilities = vote(photo.regions, self.classify(photo), self.homogeneity(photo))
+        labelling = partial(self.smooth, photo) if self.settings.random_field else None
+        return outline(scene, photo.regions, probabilities, self.classes, prior=prior, labelling=labelling)
+
+    def describe(self, scene: Scene, memo: Memo = no_memo) -> DescribedPhoto:
+        """The photo's regions and their features."""
+        return DescribedPhoto.of(scene, Vocabularies(self.state["words.hue"], self.state["words.sift"]), memo)
+
+    def classify(self, photo: DescribedPhoto) -> np.ndarray:
+        """Section 4.2: (regions, classes) probabilities. A class that had no examples gets 0."""
+        svm = self._restored("svm", KernelSVM())
+        probabilities = np.zeros((len(photo.regions), len(self.classes)), np.float32)
+        probabilities[:, svm.classes_] = svm.predict_proba(photo.class_features())
+        return probabilities
+
+    def homogeneity(self, photo: DescribedPhoto) -> np.ndarray | None:
+        """Section 5.1: (regions,) how likely each is to hold one class; `None` if that was not learned."""
+        if "homogeneity.classes_" not in self.state:
+            return None
+        return self._restored("homogeneity", BoostedTrees()).predict_proba(photo.homogeneity_features())[:, 1]
+
+    def smooth(
+        self,
+        photo: DescribedPhoto,
+        regions: Regions,
+        probabilities: np.ndarray,
+        parents: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Section 5.2: the class of each atom of `regions`, which are the photo's, perhaps cut by boxes."""
+        edges, costs = parting_costs(regions, partial(self._same_class, photo))
+        with np.errstate(divide="ignore"):
+            unary = -np.log(np.where(probabilities.any(axis=1, keepdims=True), probabilities, 1))
+        return alpha_expansion(unary, edges, self.settings.beta * costs)
+
+    def _same_class(self, photo: DescribedPhoto, pairs: np.ndarray) -> np.ndarray:
+        if "pairs.classes_" not in self.state:  # no masks to learn it from
+            return np.full(len(pairs), 0.5)
+        return self._restored("pairs", BoostedTrees()).predict_proba(photo.pair_features(pairs))[:, 1]
+
+    def _fit_svm(self, parts: Sequence[Examples]) -> KernelSVM:
+        examples = Examples.joined(parts)
+        if not len(examples.targets):
+            raise InputError("the labels mark no pixel with a class: every mask is void")
+        photos = np.repeat(np.arange(len(parts)), [len(part.targets) for part in parts])
+        kept = _thinned(examples.targets, self.settings.examples, np.random.default_rng(self.seed))
+        targets = examples.targets[kept]
+        priors = np.bincount(examples.targets, examples.areas) ** (1 - self.settings.balance)
+        weights = priors[targets] / np.bincount(targets)[targets]
+        cost = self.settings.cost * _COST_PER_UNIT / len(targets)
+        svm = KernelSVM(cost, landmarks=self.settings.landmarks, random_state=self.seed)
+        return svm.fit(examples.features[kept], targets, weights / weights.mean(), photos[kept])
+
+    def _keep(self, name: str, learner: KernelSVM | BoostedTrees) -> None:
+        self.state |= {
+            f"{name}.{field}": np.array(getattr(learner, field), order="C") for field in learner.FITTED
+        }
+
+    def _restored(self, name: str, learner: Learner) -> Learner:
+        vars(learner).update({field: self.state[f"{name}.{field}"] for field in learner.FITTED})
+        return learner
+
+
+def _draw_examples(
+    vocabularies: Vocabularies,
+    classes: Sequence[str],
+    quotas: tuple[int, int, int],
+    seed: int,
+    record: Record,
+    memo: Memo,
+) -> tuple[Examples, Examples, Examples]:
+    scene = record.read()
+    sampler = ExampleSampler(
+        DescribedPhoto.of(scene, vocabularies, memo), record.labels, classes, scene.shape, seed
+    )
+    return sampler.for_classes(quotas[0]), sampler.for_homogeneity(quotas[1]), sampler.for_pairs(quotas[2])
+
+
+def _thinned(targets: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `limit` indices. The commonest classes lose examples first."""
+    order = np.lexsort((rng.random(len(targets)), targets))
+    ranks = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
+    return np.sort(order[np.argsort(ranks, kind="stable")[:limit]])
