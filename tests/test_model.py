@@ -64,6 +64,11 @@ def test_a_prior_may_be_plain_tags(model, prior, found):
     assert [thing.name for thing in model.predict(SCENE, prior).objects] == found
 
 
+def test_a_prior_mask_must_fit_the_scene(model):
+    with pytest.raises(InputError, match=r"shape \(12, 24\), but the scene has \(6, 24\)"):
+        model.predict(SCENE.rgb[:6], SCENE.labels)
+
+
 def test_other_weights_are_refused_at_first_use(saved, monkeypatch):
     monkeypatch.setenv("TOY_WEIGHTS", "changed")
     model = Model.load(saved)

@@ -122,7 +122,13 @@ class Model:
         self.verify()
         if prior is not None and not isinstance(prior, Labels):
             prior = Labels(tags=prior)
-        return self.recipe.predict(_as_scene(scene), prior or None, memo)
+        scene = _as_scene(scene)
+        for mask in (prior.mask, prior.corrections) if prior else ():
+            if mask is not None and (shape := mask.read().shape) != scene.shape:
+                raise InputError(
+                    f"a mask of this scene has the shape {shape}, but the scene has {scene.shape}"
+                )
+        return self.recipe.predict(scene, prior or None, memo)
 
     def _stored(self) -> StoredModel:
         recipe = self.recipe

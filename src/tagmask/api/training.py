@@ -9,9 +9,8 @@ from tagmask.api.loading import Data, Kinds, as_dataset
 from tagmask.api.problems import raise_fatal
 from tagmask.api.stamps import scene_stamp
 from tagmask.dataset import Dataset
-from tagmask.errors import InputError, Problem
+from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND
-from tagmask.limits import MAX_CLASSES
 from tagmask.model import Model
 from tagmask.recipes import recipe_class
 from tagmask.recipes.settings import make_settings
@@ -80,14 +79,9 @@ class Training:
         """The classes to learn, if nothing is wrong with the data."""
         from tagmask.assess.checks import check
 
-        problems = list(check(data, background=self.background, jobs=runner.jobs).problems)
+        raise_fatal(check(data, background=self.background, jobs=runner.jobs).problems)
         classes = (BACKGROUND, *data.names) if self.background else data.names
-        raise_fatal(problems)
-        if len(classes) > MAX_CLASSES:
-            fault = (
-                f"there are {len(classes)} classes, counting any background, and the limit is {MAX_CLASSES}"
-            )
-        elif not data.names:
+        if not data.names:
             fault = "the labels name no class; tag the scenes with the objects that are in them"
         elif odd := [name for name in classes if name.splitlines() != [name]]:
             fault = f"a class's name must be one line of text, not {odd[0]!r}"
@@ -95,7 +89,7 @@ class Training:
             fault = f"{classes[0]!r} is the only class, and has nothing to be told from; drop --no-background"
         else:
             return classes
-        raise InputError([Problem(fault, next(iter(data.sources), None))])
+        raise InputError(fault, next(iter(data.sources), None))
 
     def stamp(self, data: Dataset, runner: Runner) -> str:
         """A hash of all that the model depends on."""

@@ -9,7 +9,7 @@ from tagmask.cli.messages import counted, say
 if TYPE_CHECKING:
     from tagmask.assess.checks import Findings
     from tagmask.assess.metrics import Scores
-    from tagmask.demo import DemoScores
+    from tagmask.demo.running import DemoScores
     from tagmask.io.output import OutputFolder
 
 _KIND_NAMES = {"photo": "photo", "rgbd": "depth frame", "cloud": "cloud"}
@@ -17,9 +17,7 @@ _KIND_NAMES = {"photo": "photo", "rgbd": "depth frame", "cloud": "cloud"}
 
 def print_demo(demo: "DemoScores") -> None:
     """The demo's scores, and where its files are."""
-    say(
-        "These scenes are synthetic. tagmask learned from their tags alone, and is scored on their true masks.\n"
-    )
+    say("The scenes are synthetic. tagmask learned from their tags alone; their true masks score it.\n")
     rows = {"the tagged scenes": demo.labelled, "another room, without tags": demo.unseen}
     print_table(
         ("masks of", "mIoU", "pixel accuracy"), [(n, s.miou, s.pixel_accuracy) for n, s in rows.items()]

@@ -45,7 +45,7 @@ def map_on_cluster(
 
         try:
             client.register_plugin(job)
-            yield from in_order(submit, records, window)
+            yield from in_order(submit, records, window, client.gather)
         except ModuleNotFoundError as error:
             raise TagmaskError(
                 f"{address}: install tagmask on the scheduler and each worker: {error}"

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,15 +19,30 @@ def usable_cores() -> int:
     return int(joblib.cpu_count())
 
 
-def in_order(submit: Callable[[Item], Any], items: Iterable[Item], window: Callable[[], int]) -> Iterator:
-    """The results of the futures that `submit` gives, with at most `window()` of them unread."""
+def in_order(
+    submit: Callable[[Item], Future],
+    items: Iterable[Item],
+    window: Callable[[], int],
+    gather: Callable[[list[Future]], Iterable[Result]],
+) -> Iterator[Result]:
+    """The results of the futures that `submit` gives, with at most `window()` of them unread.
+
+    `gather` is given the oldest future and any finished ones after it, to fetch in one round trip.
+    """
     pending: deque[Future] = deque()
+
+    def oldest() -> Iterable[Result]:
+        futures = [pending.popleft()]
+        while pending and pending[0].done():
+            futures.append(pending.popleft())
+        return gather(futures)
+
     for item in items:
         pending.append(submit(item))
         while len(pending) >= window():
-            yield pending.popleft().result()
+            yield from oldest()
     while pending:
-        yield pending.popleft().result()
+        yield from oldest()
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
@@ -34,7 +50,9 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], jo
     with serial_libraries:
         pool = ThreadPoolExecutor(jobs, "tagmask", serial_libraries.enter_thread)
         try:
-            yield from in_order(lambda item: pool.submit(function, item), items, lambda: 3 * jobs)
+            yield from in_order(
+                partial(pool.submit, function), items, lambda: 3 * jobs, partial(map, Future.result)
+            )
         finally:
             pool.shutdown(cancel_futures=True)
 
