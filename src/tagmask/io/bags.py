@@ -146,7 +146,8 @@ class _Bag:
         first = {}
         for topic in {c.topic for c in self._reader.connections if c.msgtype in wanted}:
             with self._messages([topic]) as messages:
-                first |= {topic: message for _, _, message in islice(messages, 1)}
+                for _, _, message in islice(messages, 1):
+                    first[topic] = message
         return first
 
     def timelines(self, topics: Collection[str]) -> dict[str, list[_Entry]]:

@@ -1,6 +1,5 @@
 """Cameras as tagmask, Open3D, RealSense, BOP, ROS and OpenCV write them, or as flags give them."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -12,6 +11,8 @@ import yaml
 
 from tagmask.errors import InputError, blame
 from tagmask.io.calibration import Calibration
+from tagmask.io.recordings import file_version
+from tagmask.io.text import read_json, read_text
 from tagmask.scene import Camera
 
 CameraLike = Camera | Calibration | str | Path | Mapping[str, Any] | None
@@ -27,7 +28,7 @@ _KEYS = {
     "fy": ("fy",),
     "cx": ("cx", "ppx", "xoffset"),
     "cy": ("cy", "ppy", "yoffset"),
-    "depth_scale": ("depthscale", "depthunits"),
+    "depth_scale": ("depthscale", "depthunits", "depthfactor"),
 }
 _MATRIX_KEYS = ("intrinsicmatrix", "camk", "cameramatrix", "k", "intrinsics")
 _SECTION_KEYS = ("intrinsic", "intrinsics", "camera", "color", "colour", "rgb")
@@ -79,25 +80,22 @@ def read_frame_cameras(path: Path) -> dict[int, Calibration]:
 
 
 def _load(path: Path, max_bytes: int) -> Any:
+    if file_version(path)[0] > max_bytes:
+        raise InputError(f"this is too large for a camera file: the limit is {max_bytes >> 20} MiB")
+    if path.suffix.lower() == ".json":
+        return read_json(path)
+    text = read_text(path)
+    if path.suffix.lower() in (".txt", ".csv") and not re.search(r"(?m)^[ \t]*[Kk]:", text):
+        text = re.sub("#.*", "", text)
+        named = dict(
+            re.findall(r"""(?m)^[ \t"]*([A-Za-z][\w ]*)"?[,;:=\t][ "]*([^\r\n"]*?)[,;\t" ]*\r?$""", text)
+        )
+        return named or {"K": re.findall(r"[^\s,;\[\]]+", text)}
     try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"this is too large for a camera file: the limit is {max_bytes >> 20} MiB")
-        data = path.read_bytes()
-        if path.suffix.lower() == ".json":
-            return json.loads(data)
-        text = data.decode(json.detect_encoding(data), "replace")
-        if path.suffix.lower() in (".txt", ".csv") and not re.search(r"(?m)^[ \t]*[Kk]:", text):
-            lines = [re.split(r"[,;:=\t]", line) for line in text.splitlines() if not line.startswith("#")]
-            named = {line[0]: line[1] for line in lines if len(line) > 1 and line[0][:1].isalpha()}
-            return named or {"K": re.findall(r"[^\s,;\[\]]+", re.sub("#.*", "", text))}
-        # This loader builds only strings, lists and dicts, whatever tags OpenCV or ROS put on them.
+        # OpenCV starts with a directive of its own, and `rostopic echo` writes many documents.
         return next(yaml.load_all(text.removeprefix("%YAML:1.0"), yaml.BaseLoader), None)
-    except OSError as error:
-        raise InputError(f"the camera cannot be read: {error.strerror}") from None
-    except json.JSONDecodeError as error:
-        raise InputError(f"the camera is not valid JSON: {error.msg}", path, error.lineno) from None
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise InputError(f"the camera cannot be read: {' '.join(str(error).split())}") from None
+    except (RecursionError, yaml.YAMLError) as error:
+        raise InputError(f"is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def parse_camera(document: Any) -> Calibration:

@@ -77,18 +77,21 @@ def _as_bytes(channels: np.ndarray) -> np.ndarray:
 
 
 def _unpacked(packed: np.ndarray, xyz: np.ndarray) -> np.ndarray:
-    """0xAARRGGBB, held in an integer, in the bits of a float, or as the value of a float."""
+    """0xAARRGGBB, held in an integer or in the bits of a float32. In text, a "float" may be that integer."""
+    if packed.dtype.kind == "f" and packed.itemsize == 8:
+        seen = ~np.isnan(xyz[:, 2])
+        if np.isnan(packed[seen]).any():
+            raise InputError("colours were written as nan, and are lost; save the cloud as binary")
+        # Bits that are opaque or clear spell a float that is vast or tiny, never a modest whole number.
+        whole = (packed == np.rint(packed)) & (np.abs(packed) <= 2**32)
+        with np.errstate(over="ignore"):
+            packed = (
+                np.where(whole, packed, 0).astype(np.int64)
+                if whole[seen].all()
+                else packed.astype(np.float32)
+            )
     if packed.dtype.kind == "f":
-        with np.errstate(over="ignore", invalid="ignore"):
-            # Bits that are opaque or clear spell a float that is vast, tiny or NaN: never a whole number.
-            whole = (packed == np.rint(packed)) & (np.abs(packed) <= 2**32)
-            seen = ~np.isnan(xyz[:, 2])
-            if whole[seen].all():
-                packed = np.where(whole, packed, 0)
-            elif packed.itemsize == 8 and np.isnan(packed[seen]).any():
-                raise InputError("colours were written as nan, and are lost; save the cloud as binary")
-            else:
-                packed = packed.astype(np.float32).view(np.uint32)
+        packed = packed.view(packed.dtype.str.replace("f", "u"))
     return np.ascontiguousarray(packed.astype(np.int64).astype("<u4").view(np.uint8).reshape(-1, 4)[:, 2::-1])
 
 

@@ -71,7 +71,8 @@ def find_frames(
         record.files[0].parent.parent for record in found.records
     }
     if bop_scenes:
-        found.claimed.update(path for path in files if _is_bop_truth(path, bop_scenes))
+        models = {path.parent for path in files if path.name == "models_info.json"}
+        found.claimed.update(p for p in files if p.parent in models or _is_bop_truth(p, bop_scenes))
     return found.records, found.claimed, list(found.problems)
 
 

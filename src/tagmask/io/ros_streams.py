@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from pathlib import PurePosixPath
 from typing import Any
 
 from tagmask.errors import InputError
@@ -112,4 +112,5 @@ def _same_camera(first: Mapping[str, Any], one: str | None, other: str) -> bool:
 
 
 def _shared(one: str, other: str) -> int:
-    return len(commonprefix([one.split("/"), other.split("/")]))
+    """How many leading names two topics have in common."""
+    return len(set(PurePosixPath(one).parents) & set(PurePosixPath(other).parents))

@@ -26,7 +26,7 @@ _SEEK_EARLY = 500.0  # milliseconds: OpenCV assumes a steady frame rate, so it m
 
 
 def video_records(path: Path, id: str, step: int = 1) -> list[Record]:
-    """A record for frames 0, `step`, 2 * `step` and so on, upright. The video is decoded once to list them."""
+    """A record for frames 0, `step`, 2 * `step` and so on, upright. Listing them decodes the video once."""
     check_step(step)
     with blame(path):
         file_version(path)
@@ -52,7 +52,7 @@ def video_records(path: Path, id: str, step: int = 1) -> list[Record]:
 
 @dataclass(frozen=True)
 class _Frame:
-    """One frame. Seeking is inexact in many files, so `checksum` proves that the pixels are the right ones."""
+    """One frame. Seeking is inexact in many files, so `checksum` proves that the pixels are right."""
 
     path: Path
     step: int

@@ -1,6 +1,7 @@
 """COCO instances, laid out as CVAT imports them."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
@@ -10,6 +11,7 @@ from typing import Any
 from tagmask.atomic import atomic_write
 from tagmask.io.export.pictures import Cutout, Picture
 from tagmask.io.export.polygons import polygons_around
+from tagmask.labels import BACKGROUND
 
 
 @contextmanager
@@ -34,6 +36,11 @@ def coco_writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callabl
         "licenses": [],
         "categories": [{"id": id, "name": name, "supercategory": ""} for name, id in categories.items()],
     }
+    if zero := [name for name, id in categories.items() if id == 0 and name != BACKGROUND]:
+        logging.getLogger("tagmask").warning(
+            "%r keeps its category id 0 in the COCO export; renumber it for CVAT, which reads 0 as no label",
+            zero[0],
+        )
     with atomic_write(folder / "annotations" / "instances_default.json") as file:
         file.write(_encoded(head)[:-1] + b',\n"annotations":[')
         yield write

@@ -29,7 +29,7 @@ class Cutout:
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """`name` is the scene's ID with an extension. `image` is that file, upright whether or not EXIF is heeded."""
+    """`name` is the scene's ID with an extension. `image` is that file, which needs no EXIF to be upright."""
 
     name: PurePosixPath
     image: bytes
@@ -63,7 +63,7 @@ def picture_of(record: Record, outline: Outline) -> Picture | None:
     if not record.id or PurePosixPath(record.id).is_absolute() or ".." in PurePosixPath(record.id).parts:
         raise InputError(f"the scene ID {record.id!r} cannot name a file; use a relative name")
     suffix = record.files[0].suffix if record.files else ".png"
-    if suffix.lower() in _PORTABLE:
+    if record.files and suffix.lower() in _PORTABLE:
         with open_image(record.files[0]) as stored:
             plain = stored.mode in ("RGB", "L") and orientation(stored) == 1
             if plain and stored.format == _PORTABLE[suffix.lower()]:

@@ -8,14 +8,18 @@ from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 
 MIN_IOU = 0.98
 
 # Tolerances to try, as shares of the loosest. That is two pixels, or this share of the mask's diagonal.
-_LADDER = 0.8 ** np.arange(12)
+_LADDER = 0.8 ** np.arange(10)
 _LOOSEST_SHARE = 0.004
 
+_INTO_PIXEL = 0.4
+
+Fill = Callable[[list[np.ndarray], tuple[int, ...]], np.ndarray]
 Part = list[np.ndarray]  # an outer ring, then its holes, each (vertices, 2) x, y
 
 
@@ -27,7 +31,7 @@ def polygons_around(mask: np.ndarray) -> list[np.ndarray]:
     doubled = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
     exact = [[_corners((ring + 1) // 2) for ring in part] for part in _trace(doubled)]
     smooth = [[_without_stairs(ring) for ring in part] for part in exact]
-    return _simplest(mask, smooth, exact, _fill_centres)
+    return _simplest(mask, smooth, exact, [_fill_as_coco])
 
 
 def polygons_through(mask: np.ndarray) -> list[np.ndarray]:
@@ -36,7 +40,8 @@ def polygons_through(mask: np.ndarray) -> list[np.ndarray]:
     Each vertex lies 0.4 into its pixel, so it names that pixel whether a tool floors or rounds it.
     """
     exact = _trace(mask.view(np.uint8))
-    return [polygon + 0.4 for polygon in _simplest(mask, exact, exact, _fill_with_outline)]
+    polygons = _simplest(mask, exact, exact, [_fill_as_ultralytics, _fill_as_labelme])
+    return [_with_area(polygon) + _INTO_PIXEL for polygon in polygons]
 
 
 def join_rings(rings: Sequence[np.ndarray]) -> np.ndarray:
@@ -77,18 +82,16 @@ def _without_stairs(corners: np.ndarray) -> np.ndarray:
 
 
 def _simplest(
-    mask: np.ndarray,
-    parts: list[Part],
-    exact: list[Part],
-    fill: Callable[[list[np.ndarray], tuple[int, ...]], np.ndarray],
+    mask: np.ndarray, parts: list[Part], exact: list[Part], fills: Sequence[Fill]
 ) -> list[np.ndarray]:
+    """The loosest simplification of `parts` that each of `fills` draws well enough; failing that, `exact`."""
     loosest = max(2.0, _LOOSEST_SHARE * np.hypot(*mask.shape))
-    area = np.count_nonzero(mask)
-    for rings, tolerance in [(parts, t) for t in loosest * _LADDER if t > 0.25] + [(exact, 0.0)]:
-        polygons = [join_rings([_simplified(ring, tolerance) for ring in part]) for part in rings]
-        if not tolerance or np.count_nonzero(fill(polygons, mask.shape) != mask) <= (1 - MIN_IOU) * area:
-            break
-    return polygons
+    allowed = (1 - MIN_IOU) * np.count_nonzero(mask)
+    for tolerance in loosest * _LADDER:
+        polygons = [join_rings([_simplified(ring, tolerance) for ring in part]) for part in parts]
+        if all(np.count_nonzero(fill(polygons, mask.shape) != mask) <= allowed for fill in fills):
+            return polygons
+    return [join_rings([_simplified(ring, 0) for ring in part]) for part in exact]
 
 
 def _simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
@@ -99,15 +102,30 @@ def _simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
     return np.resize(fewer, (max(len(fewer), 3), 2)).astype(float)
 
 
-def _fill_centres(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+def _with_area(polygon: np.ndarray) -> np.ndarray:
+    """A lone row or column of pixels as a thin rectangle within them: tools drop shapes that have no area."""
+    if np.ptp(polygon, axis=0).all():
+        return polygon
+    (x0, y0), (x1, y1) = polygon.min(axis=0) - 0.3, polygon.max(axis=0)
+    return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]])
+
+
+def _fill_as_coco(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     from faster_coco_eval.core import mask as rle
 
     parts = rle.frPyObjects([polygon.ravel().tolist() for polygon in polygons], *shape)
     return rle.decode(rle.merge(parts)) > 0
 
 
-def _fill_with_outline(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+def _fill_as_ultralytics(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     filled = np.zeros(shape, np.uint8)
     for polygon in polygons:
         cv2.fillPoly(filled, [polygon.astype(np.int32)], (1,))
     return filled.view(bool)
+
+
+def _fill_as_labelme(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    filled = Image.new("L", (shape[1], shape[0]))
+    for polygon in polygons:
+        ImageDraw.Draw(filled).polygon((polygon + _INTO_PIXEL).ravel().tolist(), fill=1, outline=1)
+    return np.asarray(filled).view(bool)

@@ -41,7 +41,7 @@ def yolo_writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callabl
 
 
 def _polygons(cutout: Cutout) -> list[np.ndarray]:
-    """A line holds one polygon, so parts are joined, unless they lie so far apart that the joins would show."""
+    """A line holds one polygon, so parts are joined, unless they are so far apart that it would show."""
     parts = polygons_through(cutout.mask)
     joined = join_rings(parts)
     joins = (_length(joined) - sum(map(_length, parts))) / 2
