@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from tagmask import Dataset, InputError
 from tagmask.run.runner import Runner
+from tagmask.run.threads import threads_per_call, usable_cores
 from tests.toy import toy_scene
 
 RECORDS = Dataset.from_scenes(toy_scene(number) for number in range(30)).records
@@ -67,6 +68,14 @@ def test_libraries_use_one_thread_during_the_work_and_are_then_restored():
         during = list(Runner(jobs=2).map(lambda *_: threads() | {cv2.getNumThreads()}, RECORDS[:2], ""))
         assert during == [{1}, {1}]
         assert (threads(), cv2.getNumThreads()) == before
+
+
+def test_spare_cores_go_to_the_few_scenes_that_there_are():
+    def shares(count):
+        return set(Runner(jobs=4).map(lambda *_: threads_per_call(), RECORDS[:count], ""))
+
+    assert [shares(1), shares(2), shares(9)] == [{4}, {2}, {1}]
+    assert threads_per_call() == usable_cores()
 
 
 def test_progress_is_on_stderr_and_only_for_a_terminal(capsys, monkeypatch):

@@ -95,7 +95,10 @@ class _Outlining:
         if self.extras.segmentations and scene.kind != "cloud":
             from tagmask.report.segmentations import draw_segmentations
 
-            files |= encode_segmentations(scene.id, draw_segmentations(scene.rgb, prediction.regions))
+            captions = getattr(self.model.recipe, "layer_names", None)
+            files |= encode_segmentations(
+                scene.id, draw_segmentations(scene.rgb, prediction.regions, captions)
+            )
         # Such a record's own fingerprint would read the scene a second time.
         fingerprint = scene.fingerprint if record.content is None else record.fingerprint
         objects = [found.to_json() for found in prediction.objects]

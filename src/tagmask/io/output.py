@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from tagmask.errors import InputError
 from tagmask.io.clouds import read_cloud_field
 from tagmask.io.images import open_image
 from tagmask.io.text import read_json
-from tagmask.prediction import Object, Outline
+
+# Their module imports numba, which listing and checking data can do without.
+if TYPE_CHECKING:
+    from tagmask.prediction import Object, Outline
 
 RUN = "run.json"
 CLASSES = "classes.txt"
@@ -83,8 +86,10 @@ class OutputFolder:
     def corrections(self) -> Path:
         return self.path / CORRECTIONS
 
-    def read(self, scene_id: str) -> Outline:
+    def read(self, scene_id: str) -> "Outline":
         """One scene's result. Confidence comes back in steps of 1/255."""
+        from tagmask.prediction import Outline
+
         confidence = self._layer("confidence", scene_id).astype(np.float32) / np.float32(255)
         instances = self._layer("instances", scene_id).astype(np.uint16, copy=False)
         return Outline(self.classes, self.mask(scene_id), confidence, instances, self.objects(scene_id))
@@ -93,8 +98,10 @@ class OutputFolder:
         """One scene's uint8 indices into `classes`."""
         return self._layer("masks", scene_id).astype(np.uint8, copy=False)
 
-    def objects(self, scene_id: str) -> list[Object]:
+    def objects(self, scene_id: str) -> "list[Object]":
         """One scene's objects."""
+        from tagmask.prediction import Object
+
         return [Object.from_json(json.loads(line)) for line in self._object_lines.get(scene_id, ())]
 
     @cached_property

@@ -44,6 +44,6 @@ def _typed(name: str, value: Any, kind: type) -> Any:
     accepted = (str, Integral if kind is int else Real)
     if kind in (int, float) and isinstance(value, accepted) and not isinstance(value, bool):
         with suppress(ValueError):
-            if not math.isnan(number := kind(value)):
+            if not math.isnan(number := kind(str(value))):
                 return number
     raise InputError(f"the setting {name} must be {_WANTED[kind]}, not {value!r}")

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,10 +70,15 @@ class Cache:
 
     def memo(self, record: Record) -> Memo:
         """The memo of one scene."""
-        return no_memo if self.folder is None else partial(self._fetch, self.folder, record)
+        if self.folder is None:
+            return no_memo
+        return lambda key, compute: self.fetch(f"{record.fingerprint} {key}", compute)
 
-    def _fetch(self, folder: Path, record: Record, key: str, compute: Callable[[], Arrays]) -> Arrays:
-        name = hashlib.sha256(f"{__version__} {record.fingerprint} {key}".encode()).hexdigest()
+    def fetch(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        """`compute()`, or what it gave before for this key, which must name all that it depends on."""
+        if (folder := self.folder) is None:
+            return no_memo(key, compute)
+        name = hashlib.sha256(f"{__version__} {key}".encode()).hexdigest()
         path = folder / "features" / name[0] / f"{name[1:41]}.arrays"
         with suppress(OSError, ValueError), path.open("rb") as file:
             arrays = read_entry(file)

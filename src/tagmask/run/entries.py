@@ -17,7 +17,7 @@ def write_entry(file: BinaryIO, arrays: dict[str, np.ndarray]) -> None:
         raise TypeError("the cache holds only arrays of numbers and text")
     header = json.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()])
     checksum = 0
-    for part in (f"{header}\n".encode(), *map(_bytes_of, arrays.values())):
+    for part in (memoryview(f"{header}\n".encode()), *map(_bytes_of, arrays.values())):
         file.write(part)
         checksum = zlib.crc32(part, checksum)
     file.write(checksum.to_bytes(4))

@@ -2,21 +2,30 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+_worker = threading.local()
+
+
+@cache
 def usable_cores() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
     import joblib
 
     return int(joblib.cpu_count())
+
+
+def threads_per_call() -> int:
+    """How many cores the work on one scene may use: its share in a run over many, and otherwise all."""
+    return getattr(_worker, "threads", None) or usable_cores()
 
 
 def in_order(
@@ -45,13 +54,14 @@ def in_order(
         yield from oldest()
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
     """`function` of each item, in order. If the reader stops, running calls end and no other begins."""
     with serial_libraries:
-        pool = ThreadPoolExecutor(jobs, "tagmask", serial_libraries.enter_thread)
+        share = max(1, jobs // max(1, len(items)))
+        pool = ThreadPoolExecutor(jobs, "tagmask", partial(serial_libraries.enter_thread, share))
         try:
             yield from in_order(
-                partial(pool.submit, function), items, lambda: 3 * jobs, partial(map, Future.result)
+                lambda item: pool.submit(function, item), items, lambda: 3 * jobs, partial(map, Future.result)
             )
         finally:
             pool.shutdown(cancel_futures=True)
@@ -87,8 +97,9 @@ class _SerialLibraries:
             if not self._users:
                 self._undo.close()
 
-    def enter_thread(self) -> None:
-        """OpenMP keeps its limit for each thread, so each worker sets its own."""
+    def enter_thread(self, threads: int = 1) -> None:
+        """Set what is kept for each thread: OpenMP's limit, and `threads_per_call`."""
+        _worker.threads = threads
         self._libraries.select(user_api="openmp").limit(limits=1)
 
 
