@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tagmask.cli import main
+from tagmask.cli import run
 from tests.toy_fixtures import outlined, toy_data, toy_model, toy_recipe  # noqa: F401
 
 
@@ -12,10 +12,10 @@ def command(capsys, tmp_path, monkeypatch):
     """Runs a command line in `tmp_path`, and gives its exit status, output and errors."""
     monkeypatch.chdir(tmp_path)
 
-    def run(line):
+    def run_line(line):
         with pytest.raises(SystemExit) as stopped:
-            main(shlex.split(line))
+            run(shlex.split(line))
         out, err = capsys.readouterr()
         return SimpleNamespace(status=stopped.value.code or 0, out=out, err=err)
 
-    return run
+    return run_line

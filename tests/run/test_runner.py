@@ -78,6 +78,25 @@ def test_spare_cores_go_to_the_few_scenes_that_there_are():
     assert threads_per_call() == usable_cores()
 
 
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(8), raising=False)
+    monkeypatch.setattr("tagmask.run.threads._CGROUP", tmp_path)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    assert usable_cores.__wrapped__() == cores
+
+
 def test_progress_is_on_stderr_and_only_for_a_terminal(capsys, monkeypatch):
     list(Runner.create().map(picky, RECORDS[:2], "Reading"))
     assert capsys.readouterr() == ("", "")

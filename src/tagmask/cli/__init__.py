@@ -1,5 +1,6 @@
 """The `tagmask` command. Nothing heavy is imported until a command runs, so that `--help` is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,7 +11,17 @@ from tagmask.cli.messages import notes_on_stderr, print_error
 from tagmask.errors import TagmaskError
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    """The program: `run`, in a process of its own."""
+    # Imports make many objects that all stay alive, so searching them for cycles delays the start.
+    gc.set_threshold(100_000)
+    try:
+        run()
+    finally:
+        gc.freeze()  # likewise, the end
+
+
+def run(arguments: list[str] | None = None) -> None:
     """Run a command, and exit: with 1 for bad input, 2 for bad usage, and 130 or 143 when stopped."""
     # SIGTERM unwinds as Ctrl-C does, so that no half-written file stays.
     previous = signal.signal(signal.SIGTERM, _stop)
