@@ -1,0 +1,91 @@
+"""The pictures that pages lay over a canvas: classes, confidence and depth."""
+
+import colorsys
+import io
+
+import cv2
+import numpy as np
+from PIL import Image, ImageColor
+
+from tagmask.labels import BACKGROUND
+
+# The masks' own palette is too dark to see over a photo.
+_COLOURS = (
+    *("#ff5470", "#2ec4ff", "#ffc233", "#3ddc84", "#b98aff", "#ff8f3d", "#19d9c5"),
+    *("#ff7ad9", "#b5e33d", "#6b8cff", "#ffa89b", "#a5e8ff", "#f2ee7a", "#a8f0c0"),
+    *("#d957f0", "#cf9c62", "#45a89a", "#ffc4ec", "#8aad38", "#b8c2ff"),
+)
+_BACKGROUND_COLOUR = "#aab2bf"
+_FILL = 105
+
+
+def class_colours(classes: tuple[str, ...]) -> dict[str, str]:
+    """A bright "#rrggbb" for each class, by its place in the list."""
+    named = [name for name in classes if name != BACKGROUND]
+    colours = {name: _colour(number) for number, name in enumerate(named)}
+    return {name: colours.get(name, _BACKGROUND_COLOUR) for name in classes}
+
+
+def overlay(
+    mask: np.ndarray, classes: tuple[str, ...], instances: np.ndarray, drawn: np.ndarray | None = None
+) -> np.ndarray:
+    """(h, w, 4) uint8: each class in its colour, and a line around each object. `drawn` parts are hatched."""
+    table = np.zeros((256, 4), np.uint8)
+    for index, (name, colour) in enumerate(class_colours(classes).items()):
+        table[index] = (*ImageColor.getrgb(colour), 0 if name == BACKGROUND else _FILL)
+    picture = table[mask]
+    solid = _rim(instances.astype(np.float32) * 256 + mask) & (picture[..., 3] > 0)
+    if drawn is not None:
+        rows, columns = np.ogrid[: mask.shape[0], : mask.shape[1]]
+        solid |= drawn & (((rows + columns) % 9 == 0) | _rim(drawn.astype(np.float32)))
+    picture[..., 3][solid] = 255
+    return picture
+
+
+def highlight(inside: np.ndarray) -> np.ndarray:
+    """(h, w, 4) uint8: a white veil with a bright rim over a bool map."""
+    alpha = np.where(_rim(inside.astype(np.float32)), np.uint8(255), np.uint8(70)) * inside
+    return np.dstack([np.full((*inside.shape, 3), 255, np.uint8), alpha])
+
+
+def doubt(confidence: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """(h, w, 3) uint8: the photo, dark where the confidence is 1 and glowing where it is low."""
+    grey = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return cv2.addWeighted(_coloured((1 - confidence) / 0.7, cv2.COLORMAP_INFERNO), 0.85, grey, 0.25, 0)
+
+
+def depth_colours(depth: np.ndarray) -> np.ndarray:
+    """(h, w, 3) uint8 from metres: red is near, blue is far, and black has no reading."""
+    valid = np.isfinite(depth)
+    nearness = 1 / np.where(valid, depth, np.inf)
+    far, near = np.percentile(nearness[valid][::7], [1, 99]) if valid.any() else (0, 1)
+    picture = _coloured(0.08 + 0.84 * (nearness - far) / max(near - far, 1e-6), cv2.COLORMAP_TURBO)
+    return picture * valid[..., None]
+
+
+def encode(picture: np.ndarray) -> tuple[bytes, str]:
+    """A picture's file and its media type: PNG if it has an alpha channel, and otherwise JPEG."""
+    file = io.BytesIO()
+    if picture.shape[2] == 4:
+        Image.fromarray(picture).save(file, "PNG", compress_level=2)
+        return file.getvalue(), "image/png"
+    Image.fromarray(picture).save(file, "JPEG", quality=82)
+    return file.getvalue(), "image/jpeg"
+
+
+def _colour(number: int) -> str:
+    if number < len(_COLOURS):
+        return _COLOURS[number]
+    rgb = colorsys.hls_to_rgb(number * 0.618034 % 1, (0.58, 0.7, 0.8)[number % 3], 0.85)
+    return "#" + bytes(round(255 * channel) for channel in rgb).hex()
+
+
+def _rim(labels: np.ndarray) -> np.ndarray:
+    width = 3 if max(labels.shape) < 900 else 5
+    return cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((width, width), np.uint8)) > 0
+
+
+def _coloured(values: np.ndarray, colour_map: int) -> np.ndarray:
+    return cv2.cvtColor(
+        cv2.applyColorMap((255 * values.clip(0, 1)).astype(np.uint8), colour_map), cv2.COLOR_BGR2RGB
+    )

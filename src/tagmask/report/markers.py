@@ -1,0 +1,46 @@
+"""Where a page writes each object's name, and draws its 3D box."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagmask.prediction import Object
+from tagmask.report.canvas import Canvas
+
+_MAX_MARKERS = 12
+_BOX_EDGES = np.array(
+    [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
+)
+
+
+@dataclass(frozen=True)
+class Marker:
+    """`x` and `y` are the top of the object, and `box` an SVG path, all in percent of the picture."""
+
+    name: str
+    score: float
+    x: float
+    y: float
+    position: str
+    box: str
+
+
+def mark_objects(canvas: Canvas, instances: np.ndarray, objects: Sequence[Object]) -> list[Marker]:
+    """Markers for the largest objects that show in `instances`, which has the canvas's shape."""
+    percent = 100 / np.array(instances.shape[::-1])
+    markers = []
+    for found in sorted(objects, key=lambda o: -o.area)[:_MAX_MARKERS]:
+        rows, columns = np.nonzero(instances == found.id)
+        if not len(rows):
+            continue
+        top = 1 + len(rows) // 20
+        x, y = (np.median(columns[:top]), rows[top // 2]) * percent
+        position = box = ""
+        if found.centroid is not None:
+            position = "x {:.2f}, y {:.2f}, z {:.2f} m".format(*found.centroid)
+        if found.box3d is not None and canvas.project is not None:
+            edges = ((canvas.project(found.box3d.corners) + 0.5) * percent)[_BOX_EDGES]
+            box = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*edge.ravel()) for edge in edges)
+        markers.append(Marker(found.name, found.score, round(float(x), 1), round(float(y), 1), position, box))
+    return markers

@@ -1,0 +1,95 @@
+"""What a run found, by scene and by class, without reading a single mask."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from tagmask.dataset import Dataset
+from tagmask.io.output import OutputFolder
+from tagmask.labels import BACKGROUND
+from tagmask.prediction import Object
+
+
+@dataclass(frozen=True)
+class SceneSummary:
+    """`risk` is from 0 to 1, higher for worse. `areas` counts the sites of each class that was found."""
+
+    id: str
+    risk: float
+    areas: dict[str, int]
+    tags: frozenset[str] | None
+
+    @property
+    def names(self) -> list[str]:
+        """The classes that were found, largest first, and then the tags that were not."""
+        found = sorted(self.areas, key=lambda name: -self.areas[name])
+        return found + sorted((self.tags or frozenset()) - self.areas.keys())
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    """`tagged` and `scenes` count where the class is listed and where it is found."""
+
+    name: str
+    tagged: int = 0
+    scenes: int = 0
+    objects: int = 0
+    area: int = 0
+    score: float = 0.0
+    verdict: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`scenes` are worst first, and `suspects` are the suspect tags of `trust.json`, likeliest first."""
+
+    scenes: list[SceneSummary]
+    classes: list[ClassSummary]
+    advice: list[str]
+    suspects: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, folder: OutputFolder, data: Dataset) -> "Overview":
+        """Summarise the results in `folder`. Without trust estimates, the objects' scores give the risk."""
+        trust = folder.trust or {}
+        risks, verdicts = trust.get("scenes", {}), trust.get("classes", {})
+        listed = {record.id: record.labels.listed for record in data.records}
+        scores = defaultdict(list)
+        scenes = []
+        for scene_id in folder.scene_ids:
+            objects, tags = folder.objects(scene_id), listed.get(scene_id)
+            areas: Counter[str] = Counter()
+            for found in objects:
+                areas[found.name] += found.area
+                scores[found.name].append(found.score)
+            risk = risks[scene_id] if scene_id in risks else _doubt(objects, areas, tags)
+            scenes.append(SceneSummary(scene_id, risk, dict(areas), tags))
+
+        tagged = Counter(name for scene in scenes for name in scene.tags or ())
+        sizes = defaultdict(list)
+        for scene in scenes:
+            for name, area in scene.areas.items():
+                sizes[name].append(area)
+        classes = [
+            ClassSummary(
+                name,
+                tagged[name],
+                scenes=len(sizes[name]),
+                objects=len(scores[name]),
+                area=sum(sizes[name]),
+                score=sum(scores[name]) / max(len(scores[name]), 1),
+                verdict=verdicts.get(name, {}).get("verdict", ""),
+                reason=verdicts.get(name, {}).get("reason", ""),
+            )
+            for name in dict.fromkeys([*folder.classes, *verdicts])
+            if name != BACKGROUND
+        ]
+        suspects = sorted(trust.get("suspect_tags", ()), key=lambda suspect: -suspect["score"])
+        return cls(sorted(scenes, key=lambda scene: -scene.risk), classes, trust.get("advice", []), suspects)
+
+
+def _doubt(objects: list[Object], areas: Counter[str], tags: frozenset[str] | None) -> float:
+    """One less the mean score of the scene's classes. A tag that was not found scores 0."""
+    names = areas.keys() | (tags or frozenset())
+    return 1 - sum(o.score * o.area / areas[o.name] for o in objects) / len(names) if names else 0.0

@@ -1,0 +1,136 @@
+"""report.html: one self-contained page, whose size and cost do not grow with the run."""
+
+import hashlib
+import math
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from tagmask.atomic import write_text
+from tagmask.dataset import Dataset, Record
+from tagmask.io.output import OutputFolder
+from tagmask.report import layers
+from tagmask.report.canvas import Canvas
+from tagmask.report.markers import Marker, mark_objects
+from tagmask.report.overview import Overview, SceneSummary
+from tagmask.run.threads import map_in_threads
+
+ASSETS = Path(__file__).parent / "assets"
+MAX_PICTURES = 48
+
+_SIDE = 512
+_MAX_SUSPECTS = 100
+
+# Pictures stop once this many sites have been read for them, because large scenes are slow to decode.
+_SITE_BUDGET = 60_000_000
+_MIN_PICTURES = 6
+
+
+@dataclass(frozen=True)
+class _Card:
+    summary: SceneSummary
+    sites: int
+    aspect: float
+    photo: str
+    layers: dict[str, str]
+    markers: list[Marker]
+
+
+def write_report(folder: OutputFolder, data: Dataset, jobs: int = 1) -> None:
+    """Write the report of the results in `folder`, whose scenes are in `data`."""
+    overview = Overview.of(folder, data)
+    records = {record.id: record for record in data.records}
+    worst, typical = _chosen(overview.scenes)
+    cards = _cards(lambda summary: _card(summary, records[summary.id], folder), [*worst, *typical], jobs)
+
+    views = [("masks", "Masks"), ("photo", "Photo"), ("doubt", "Confidence")]
+    if any("depth" in card.layers for card in cards):
+        views.append(("depth", "Depth"))
+    if any(marker.box for card in cards for marker in card.markers):
+        views.append(("boxes", "3D boxes"))
+    shown = cards[: len(worst)]
+    total = len(overview.scenes)
+    share = "" if len(shown) == total else f"{len(shown)} of {total:,}; tagmask review shows them all. "
+    galleries = [
+        ("Scenes, worst first", f"{share}Press on a picture to see beneath its masks.", shown),
+        ("Typical scenes", "Those of middling risk, for each class in turn.", cards[len(worst) :]),
+    ]
+    script = (ASSETS / "report.js").read_text("utf-8")
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    pages.filters["thousands"] = "{:,}".format
+    page = pages.get_template("report.html").render(
+        title=title_of(data, folder.path),
+        overview=overview,
+        judged=any(row.verdict for row in overview.classes),
+        tagged=any(row.tagged for row in overview.classes),
+        colours=layers.class_colours(folder.classes),
+        numbers={row.name: number for number, row in enumerate(overview.classes)},
+        max_suspects=_MAX_SUSPECTS,
+        views=views,
+        galleries=galleries,
+        script=script,
+        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    # A file's name need not be valid Unicode.
+    write_text(folder.report, page.encode(errors="replace").decode())
+
+
+def title_of(data: Dataset, fallback: Path) -> str:
+    """A short name for the data. It holds no whole path, since reports get passed around."""
+    folders = dict.fromkeys(path.resolve().name for path in data.sources if path.is_dir())
+    return ", ".join(list(folders)[:3]) or fallback.resolve().name
+
+
+def _chosen(scenes: list[SceneSummary]) -> tuple[list[SceneSummary], list[SceneSummary]]:
+    """The worst scenes and, if not all fit, typical ones, so that a good run does not look bad."""
+    if len(scenes) <= MAX_PICTURES:
+        return scenes, []
+    half = MAX_PICTURES // 2
+    middle = scenes[len(scenes) // 2].risk
+    turns: dict[str, int] = {}
+    ranked = []
+    for scene in sorted(scenes[half:], key=lambda scene: (not scene.areas, abs(scene.risk - middle))):
+        main = scene.names[0] if scene.areas else ""
+        turns[main] = turns.get(main, 0) + 1
+        ranked.append((turns[main], scene))
+    return scenes[:half], [scene for _, scene in sorted(ranked, key=lambda pair: pair[0])[:half]]
+
+
+def _cards(draw: Callable[[SceneSummary], _Card], scenes: Sequence[SceneSummary], jobs: int) -> list[_Card]:
+    cards = []
+    for card in map_in_threads(draw, scenes, min(jobs, 4)):
+        cards.append(card)
+        if len(cards) >= _MIN_PICTURES and sum(card.sites for card in cards) > _SITE_BUDGET:
+            break
+    return cards
+
+
+def _card(summary: SceneSummary, record: Record, folder: OutputFolder) -> _Card:
+    scene = record.read()
+    canvas = Canvas.of(scene, _SIDE)
+    shown = canvas.show_outline(folder.read(record.id))
+    pictures = {
+        "masks": layers.overlay(shown.mask, shown.classes, shown.instances),
+        "doubt": layers.doubt(shown.confidence, canvas.rgb),
+    }
+    if scene.depth is not None:
+        pictures["depth"] = layers.depth_colours(canvas.show(scene.depth, np.nan))
+    return _Card(
+        summary,
+        math.prod(scene.shape),
+        round(canvas.rgb.shape[1] / canvas.rgb.shape[0], 4),
+        _embedded(canvas.rgb),
+        {view: _embedded(picture) for view, picture in pictures.items()},
+        mark_objects(canvas, shown.instances, shown.objects),
+    )
+
+
+def _embedded(picture: np.ndarray) -> str:
+    content, media_type = layers.encode(picture)
+    return f"data:{media_type};base64,{b64encode(content).decode()}"

@@ -1,0 +1,96 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import tagmask
+from tagmask import Dataset, Labels, Scene
+from tagmask.io.output import OutputFolder
+from tagmask.report import page, write_report
+from tagmask.report.overview import Overview
+from tests.toy import toy_scene
+from tests.toy_fixtures import toy_model, toy_recipe  # noqa: F401
+
+MARKUP = '"><img src=x onerror=alert(1)>'
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.elements, self.texts = [], []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append({"tag": tag, **dict(attributes)})
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
+
+    @property
+    def scenes(self):
+        return [element["alt"] for element in self.elements if element.get("alt")]
+
+
+def labelled(scenes, out):
+    return tagmask.label(scenes, out, "toy", use="tags", jobs=1)
+
+
+def test_the_report_is_self_contained_and_shows_every_kind_of_scene(tmp_path):
+    scenes = [toy_scene(number, ("photo", "rgbd", "cloud")[number % 3]) for number in range(8)]
+    report = Page(labelled(scenes, tmp_path).report)
+    assert sorted(report.scenes) == [scene.id for scene in scenes]
+    assert all(e["src"].startswith("data:image/") for e in report.elements if "src" in e)
+    assert not any("href" in element for element in report.elements)
+    assert sum(element.get("data-in") == "depth" for element in report.elements) == 3
+
+
+def test_trust_orders_the_scenes_and_every_name_stays_text(tmp_path):
+    scenes = [
+        Scene(toy_scene(n).rgb, id=f"<b>{n}", labels=Labels([MARKUP] if n % 2 else [])) for n in range(4)
+    ]
+    labelled(scenes, tmp_path)
+    trust = {
+        "classes": {MARKUP: {"verdict": "poor", "reason": "<i>why"}, "lost": {"verdict": "left out"}},
+        "advice": ["<u>advice"],
+        "scenes": {"<b>0": 0.2, "<b>1": 0.1, "<b>2": 0.9, "<b>3": 0.5},
+        "suspect_tags": [{"scene": "<b>2", "class": MARKUP, "kind": "missing", "score": 0.8}],
+    }
+    (tmp_path / "trust.json").write_text(json.dumps(trust))
+
+    write_report(OutputFolder(tmp_path), Dataset.from_scenes(scenes))
+
+    report = Page(tmp_path / "report.html")
+    assert report.scenes == ["<b>2", "<b>3", "<b>0", "<b>1"]
+    assert {MARKUP, "<i>why", "<u>advice", "poor", "lost", "left out", "missing"} <= set(report.texts)
+    assert not any("onerror" in element for element in report.elements)
+
+
+def test_without_trust_a_tag_that_was_not_found_comes_first(toy_model, tmp_path):  # noqa: F811
+    scenes = [toy_scene(number) for number in range(4)]
+    folder = tagmask.predict(toy_model, scenes, tmp_path, jobs=1)
+    scenes[2].labels = Labels(["leaf", "sky"])
+
+    overview = Overview.of(folder, Dataset.from_scenes(scenes))
+
+    assert [(s.id, round(s.risk, 2)) for s in overview.scenes] == [
+        ("02", 0.55),
+        ("01", 0.1),
+        ("03", 0.1),
+        ("00", 0),
+    ]
+    assert [(c.name, c.tagged, c.scenes, c.area) for c in overview.classes] == [
+        ("apple", 2, 2, 72),
+        ("leaf", 2, 2, 72),
+        ("sky", 1, 0, 0),
+    ]
+
+
+def test_the_number_of_pictures_is_bounded(tmp_path, monkeypatch):
+    scenes = [toy_scene(number) for number in range(20)]
+    monkeypatch.setattr(page, "MAX_PICTURES", 10)
+    folder = labelled(scenes, tmp_path)
+    assert len(set(Page(folder.report).scenes)) == 10
+    assert re.search(r"\b5 of 20", folder.report.read_text("utf-8"))
+
+    monkeypatch.setattr(page, "_SITE_BUDGET", 7 * scenes[0].rgb[..., 0].size)
+    write_report(folder, Dataset.from_scenes(scenes))
+    assert len(Page(folder.report).scenes) == 8
