@@ -1,0 +1,65 @@
+"""Brush: from a click on a picture to the sites that it paints."""
+
+import threading
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from tagmask.combine.upsampling import upsample_labels
+from tagmask.dataset import Record
+from tagmask.errors import InputError
+from tagmask.io.output import OutputFolder
+from tagmask.model import Model
+from tagmask.prediction import Prediction
+from tagmask.regions import resample
+from tagmask.report.canvas import Canvas
+from tagmask.review.picking import Pick, pick_region
+from tagmask.run.cache import Cache
+from tagmask.scene import Scene
+
+
+class Brush:
+    """Finds regions with the model that wrote a folder. The features come from the cache."""
+
+    def __init__(self, folder: OutputFolder) -> None:
+        self._folder = folder
+        self._model: Model | None = None
+        self._cache = Cache.default()
+        self._lock = threading.Lock()
+        self._predicted = lru_cache(2)(self._predict)
+
+    def pick(self, record: Record, scene: Scene, site: int) -> Pick | None:
+        """The regions around a site of the flattened scene."""
+        if site < 0:
+            return None
+        with self._lock:
+            prediction = self._predicted(record, scene)
+        return pick_region(prediction, tuple(map(int, np.unravel_index(site, scene.shape))))
+
+    def _predict(self, record: Record, scene: Scene) -> Prediction:
+        self._model = self._model or Model.load(self._model_file())
+        return self._model.predict(scene, record.labels, memo=self._cache.memo(record))
+
+    def _model_file(self) -> Path:
+        run = self._folder.run
+        if run["command"] == "label":
+            return self._folder.model_path
+        if not run["model_file"]:
+            raise InputError("clicks need the model, which was not saved before it made these results")
+        return Path(run["model_file"])
+
+
+def painted_sites(pick: Pick, size: int, scene: Scene) -> np.ndarray:
+    """Bool map in the scene's shape. Edges follow the photo's colours, as those of the results do."""
+    region = pick.region(size)
+    return region if region.shape == scene.shape else upsample_labels(region.astype(np.int32), scene.rgb) > 0
+
+
+def previewed_pixels(pick: Pick | None, scene: Scene, canvas: Canvas) -> np.ndarray:
+    """Bool map in the canvas's shape of what a click would paint, found quickly."""
+    if pick is None:
+        return np.zeros(canvas.sites.shape, bool)
+    if scene.kind == "cloud":
+        return canvas.show(pick.region(), False)
+    return resample(pick.region(), canvas.sites.shape)

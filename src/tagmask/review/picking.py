@@ -1,0 +1,87 @@
+"""Which region a click means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagmask.prediction import Prediction
+from tagmask.regions import resample
+
+# Each size is at least this much larger than the last, so that every press of a key shows.
+_GROWTH = 1.2
+
+# A click starts at the largest size that the model sees as one thing, up to this share of the scene.
+_MAX_SHARE = 0.1
+_MIN_LIKENESS = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """Nested regions around a click, from size 0, the smallest, to `sizes` - 1.
+
+    Attributes
+    ----------
+    atoms : the atom map of the prediction's regions, which may be smaller than its scene.
+    joins : (atoms + 1,) the first size that holds each atom. The last entry serves sites with no atom.
+    start : the size that a click takes, until it is grown or shrunk.
+    """
+
+    atoms: np.ndarray
+    joins: np.ndarray
+    sizes: int
+    start: int
+
+    def region(self, size: int | None = None) -> np.ndarray:
+        """Bool map, shaped as `atoms`, of the region of that size, or of `start`."""
+        return (self.joins <= (self.start if size is None else size))[self.atoms]
+
+
+def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
+    """The regions around `site`: (row, column) in an image, or (point,) in a cloud. `None` if it is in none.
+
+    They are the clicked atom, the regions of every segmentation that hold it, and the object that was found
+    there. Each is joined with all smaller ones, so that growing never takes anything away.
+    """
+    regions = prediction.regions
+    place = tuple(
+        (2 * index + 1) * cells // (2 * side)
+        for index, cells, side in zip(site, regions.atoms.shape, prediction.mask.shape, strict=True)
+    )
+    atom = int(regions.atoms[place])
+    if atom < 0:
+        return None
+    holders = regions.members[:, [atom]].nonzero()[0]
+    members = regions.members
+    candidates = [members.indices[members.indptr[r] : members.indptr[r + 1]] for r in holders]
+    candidates += [np.array([atom]), *_object_atoms(prediction, site)]
+    areas = regions.atom_sizes
+    candidates.sort(key=lambda atoms: areas[atoms].sum())
+
+    never = len(candidates)
+    joins = np.full(regions.atom_count + 1, never)
+    held = np.zeros(regions.atom_count, bool)
+    held[atom] = True
+    # How much of each atom's class probabilities it shares with the clicked one.
+    likeness = np.minimum(prediction.probabilities, prediction.probabilities[atom]).sum(axis=1)
+    sizes = start = last_area = 0
+    for atoms in candidates:
+        held[atoms] = True
+        area = areas[held].sum()
+        if area < _GROWTH * last_area:
+            continue
+        joins[:-1][held & (joins[:-1] == never)] = sizes
+        alike = (areas * likeness)[held].sum() >= _MIN_LIKENESS * area
+        if sizes <= 1 or (alike and area <= _MAX_SHARE * regions.atoms.size):
+            start = sizes
+        sizes, last_area = sizes + 1, area
+    return Pick(regions.atoms, joins, sizes, start)
+
+
+def _object_atoms(prediction: Prediction, site: tuple[int, ...]) -> list[np.ndarray]:
+    """The atoms that lie mostly in the object at `site`, if there is one."""
+    if not (found := prediction.instances[site]):
+        return []
+    regions = prediction.regions
+    inside = resample(prediction.instances, regions.atoms.shape) == found
+    counts = np.bincount(regions.atoms[inside] + 1, minlength=regions.atom_count + 1)[1:]
+    return [np.flatnonzero(2 * counts > regions.atom_sizes)]

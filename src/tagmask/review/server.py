@@ -1,0 +1,63 @@
+"""Serving the page on loopback."""
+
+import logging
+import os
+import threading
+import webbrowser
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from tagmask.errors import TagmaskError
+from tagmask.review.correcting import Correcting
+from tagmask.review.tagging import Tagging
+from tagmask.review.workspace import Workspace
+
+_LOOPBACK = "127.0.0.1"
+
+
+def serve(out: Path | str, *, port: int = 0, open_browser: bool = True) -> None:
+    """Serve the page that corrects the results in the folder `out`, until Ctrl-C. Port 0 is any free one."""
+    _check_extra()
+    _run(Correcting(Path(out).absolute()), port, open_browser)
+
+
+def serve_tagging(data: Path | str, *, port: int = 0, open_browser: bool = True) -> None:
+    """Serve the page that tags the scenes in the folder `data` and writes its `tags.csv`, until Ctrl-C."""
+    _check_extra()
+    _run(Tagging(Path(data).absolute()), port, open_browser)
+
+
+def listen(workspace: Workspace, port: int = 0) -> Any:
+    """A waitress server that is bound, and not yet running."""
+    import waitress
+
+    from tagmask.review.app import create_app
+
+    # A page of thumbnails always queues, which is nothing to warn of.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    if not 0 <= port < 2**16:
+        raise TagmaskError(f"the port must be from 0 to 65535, not {port}")
+    try:
+        return waitress.create_server(create_app(workspace), host=_LOOPBACK, port=port, threads=4)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise TagmaskError(f"cannot listen on port {port}: {cause}; choose another with --port") from None
+
+
+def _check_extra() -> None:
+    if not (find_spec("flask") and find_spec("waitress")):
+        raise TagmaskError("the page needs an extra: pip install 'tagmask[review]'")
+
+
+def _run(workspace: Workspace, port: int, open_browser: bool) -> None:
+    server = listen(workspace, port)
+    address = f"http://{_LOOPBACK}:{server.effective_port}/"
+    print(f"The page is at {address}\nEach edit is saved at once. Press Ctrl-C to stop.", flush=True)
+    try:
+        if open_browser:
+            # A browser that runs in the terminal would not return until it was closed.
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        server.run()
+    finally:
+        server.close()

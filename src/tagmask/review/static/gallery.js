@@ -1,0 +1,71 @@
+// The gallery. It holds one page of cards at a time, however many scenes there are.
+
+import { showClasses } from "./classes.js";
+import { $, address, badge, clipped, count, element, get, inTurn, muted, post, press, state, swatch } from "./shared.js";
+
+const PAGE_SIZE = 48;
+let page = 0;
+
+export async function listScenes() {
+  state.ids = await get("/api/scenes", state.filter);
+}
+
+export async function showGallery(around) {
+  await listScenes();
+  const place = state.ids.indexOf(around);
+  if (place >= 0) page = Math.floor(place / PAGE_SIZE);
+  const { advice, classes, mode, progress } = state.overview;
+  $("advice").hidden = !advice.length;
+  $("advice").replaceChildren(...advice.map((line) => element("li", {}, line)));
+  $("gallery-heading").textContent = mode === "tag" ? "Scenes" : "Worst first";
+  $("gallery-count").textContent = count(state.ids.length, "scene");
+  press($("subsets"), state.filter.subset);
+  showClasses({
+    heading: "Filter by class",
+    entries: [{ name: "", label: "All classes", scenes: progress.total }, ...classes.filter((row) => !row.background)],
+    pressed: (name) => name === state.filter.name,
+    choose: (name) => filter({ name }),
+  });
+  await turnPage(0);
+}
+
+export async function turnPage(step) {
+  const pages = Math.max(1, Math.ceil(state.ids.length / PAGE_SIZE));
+  page = Math.min(Math.max(page + step, 0), pages - 1);
+  const cards = await post("/api/cards", { ids: state.ids.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE) });
+  $("cards").replaceChildren(...(cards.length ? cards.map(card) : [muted("No scene matches.")]));
+  $("pages").hidden = pages === 1;
+  $("page-number").textContent = `Page ${page + 1} of ${pages}`;
+  $("previous-page").disabled = page === 0;
+  $("next-page").disabled = page === pages - 1;
+  if (step) $("gallery").scrollTo(0, 0);
+}
+
+function filter(change) {
+  Object.assign(state.filter, change);
+  page = 0;
+  return showGallery();
+}
+
+function card({ id, done, suspect, risk, names, absent, version }) {
+  const chips = names.map((name) =>
+    element("span", { className: absent.includes(name) ? "chip absent" : "chip" }, swatch(name), clipped(name)));
+  const tagging = state.overview.mode === "tag";
+  const note = done ? badge(tagging ? "tagged" : "corrected", "good")
+    : suspect ? badge("check tags", "doubtful")
+    : muted(tagging ? "to do" : `risk ${risk.toFixed(2)}`);
+  return element(
+    "a",
+    { className: "panel card", href: `#${encodeURIComponent(id)}` },
+    element("img", { alt: "", loading: "lazy", src: address("/picture/thumbnail", { id, version }) }),
+    element("div", { className: "title" }, element("b", { className: "clipped", title: id }, id), note),
+    element("div", { className: "chips" }, ...chips),
+  );
+}
+
+$("search").addEventListener("input", () => inTurn(() => filter({ search: $("search").value })));
+$("previous-page").addEventListener("click", () => inTurn(() => turnPage(-1)));
+$("next-page").addEventListener("click", () => inTurn(() => turnPage(1)));
+for (const button of $("subsets").children) {
+  button.addEventListener("click", () => inTurn(() => filter({ subset: button.value })));
+}

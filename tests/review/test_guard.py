@@ -1,0 +1,31 @@
+EDIT = {"id": "01", "tags": []}
+
+
+def test_other_hosts_and_origins_are_refused(client, out):
+    for headers in [
+        {"Host": "other.example"},
+        {"Host": "localhost.other.example"},
+        {"Origin": "http://other.example"},
+        {"Origin": "http://localhost:81"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"},
+    ]:
+        assert client.get("/picture/photo?id=01", headers=headers).status_code in (400, 403)
+        assert client.post("/api/tags", json=EDIT, headers=headers).status_code in (400, 403)
+    assert client.post("/api/retrain", data={"from": "a form"}).status_code == 415
+    assert not (out / "corrections").exists()
+
+
+def test_the_page_itself_is_answered(client):
+    own = {"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000", "Sec-Fetch-Site": "same-origin"}
+    assert client.post("/api/tags", json=EDIT, headers=own).status_code == 200
+    with client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}) as page:
+        assert page.status_code == 200
+        assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+
+
+def test_nothing_but_the_scenes_is_served(client, toy_data):
+    outside = ["/static/../app.py", "/static/..%2fapp.py", "/run.json", "/picture/photo?id=../masks/01"]
+    for path in [*outside, f"/picture/photo?id={toy_data}/images/01"]:
+        assert client.get(path).status_code == 404

@@ -1,0 +1,98 @@
+import shutil
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import tagmask
+from tagmask import Regions
+from tagmask.review.correcting import Correcting
+from tagmask.review.server import listen
+from tagmask.review.tagging import Tagging
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+MARKUP = "<img src=x onerror=alert(1)>"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@contextmanager
+def opened(browser, workspace):
+    server = listen(workspace)
+    threading.Thread(target=server.run, daemon=True).start()
+    address = f"http://{server.effective_host}:{server.effective_port}/"
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        page.goto(address)
+        yield page
+        assert not faults
+    server.trigger.pull_trigger(server.close)
+    assert address.startswith("http://127.0.0.1:")
+
+
+@pytest.fixture
+def nested_regions(monkeypatch):
+    """The toy recipe's colours, and above them the whole scene."""
+    monkeypatch.setattr(
+        Regions,
+        "from_table",
+        lambda atoms, table, real=Regions.from_table: real(atoms, np.vstack([table, 0 * table])),
+    )
+
+
+def test_correcting_and_retraining(browser, toy_data, out, nested_regions):
+    def painted():
+        labels = tagmask.load(toy_data, labels=out / "corrections", use="tags").records[7].labels
+        return 0 if labels.corrections is None else (labels.drawn([MARKUP]) == 0).sum()
+
+    with opened(browser, Correcting(out)) as page:
+        expect(page.locator(".card")).to_have_count(8)
+        page.locator("#classes").get_by_text("leaf").click()
+        expect(page.locator(".card b")).to_have_text(["07", "06", "03", "02"])
+        page.locator(".card").first.click()
+        expect(page.locator("#scene-place")).to_have_text("1 of 4")
+        page.keyboard.type(f"/{MARKUP}\n")
+        expect(page.locator("#classes [aria-pressed=true]")).to_contain_text(MARKUP)
+
+        page.locator("#picture").click()
+        expect(page.locator("#shrink")).to_be_enabled()
+        assert painted() == 12 * 24
+        for key, area in [("[", 36), ("]", 12 * 24), ("[", 36)]:
+            page.keyboard.press(key)
+            expect(page.locator("#grow")).to_be_enabled(enabled=key == "[")
+            assert painted() == area
+        page.keyboard.press("z")
+        expect(page.locator("#progress")).to_have_text("0 scenes corrected")
+        assert painted() == 0
+
+        page.locator("#picture").click()
+        page.keyboard.press("c")
+        expect(page.locator("#scale")).to_be_visible()
+        page.get_by_role("button", name="Retrain").click()
+        expect(page.locator("#changes tr", has_text=MARKUP)).to_contain_text("0 → 1", timeout=30_000)
+        assert page.locator("img[src=x]").count() == 0
+
+
+def test_tagging_by_keyboard(browser, toy_data):
+    (toy_data / "tags.csv").write_text("image,tags\n00.png,\n")
+    with opened(browser, Tagging(toy_data)) as page:
+        expect(page.locator("#scene-place")).to_have_text("2 of 8")
+        for key in ["1", "Enter", "2", "3", "3", "Enter", "s", "/", *"pear", "Enter", "Enter", "Enter"]:
+            page.keyboard.press(key)
+        expect(page.locator("#progress")).to_have_text("5 of 8 scenes tagged")
+    rows = (toy_data / "tags.csv").read_text().split()
+    assert rows == ["image,tags", "00.png,", "01.png,apple", "02.png,leaf", "03.png,leaf;pear", "04.png,"]

@@ -1,0 +1,24 @@
+import socket
+
+import pytest
+
+from tagmask import TagmaskError
+from tagmask.review import serve, serve_tagging, server
+
+
+def test_a_port_that_is_taken_is_named(out):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(TagmaskError, match="choose another"):
+        serve(out, port=taken.getsockname()[1], open_browser=False)
+
+
+def test_each_command_refuses_the_other_s_folder(out, toy_data):
+    with pytest.raises(TagmaskError, match="not an output folder"):
+        serve(toy_data, open_browser=False)
+    with pytest.raises(TagmaskError, match="use tagmask review"):
+        serve_tagging(out, open_browser=False)
+
+
+def test_without_the_extra_the_message_says_how_to_get_it(out, monkeypatch):
+    monkeypatch.setattr(server, "find_spec", lambda name: None)
+    with pytest.raises(TagmaskError, match=r"tagmask\[review\]"):
+        serve(out)
