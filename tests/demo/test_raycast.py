@@ -30,7 +30,9 @@ def test_depth_equals_that_of_marching_along_each_ray(shape):
 
     assert met.any(axis=0).sum() > 30
     assert ((hit == 0) != met.any(axis=0)).sum() <= 1
-    np.testing.assert_allclose(depth[met.any(axis=0)], steps[met.argmax(axis=0)][met.any(axis=0)], atol=0.0011)
+    np.testing.assert_allclose(
+        depth[met.any(axis=0)], steps[met.argmax(axis=0)][met.any(axis=0)], atol=0.0011
+    )
 
 
 def test_the_nearer_solid_wins_in_either_order_and_one_behind_the_camera_is_unseen():

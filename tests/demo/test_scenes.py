@@ -47,7 +47,11 @@ def test_twelve_arrangements_of_five_show_each_object_five_times_and_no_pair_alw
 
 @pytest.mark.parametrize(
     ("layout", "objects", "distance"),
-    [("twins", ["cola"], 0.068), ("touching", ["cola", "lemonade"], 0.068), ("stacked", ["cola", "book"], 0.0715)],
+    [
+        ("twins", ["cola"], 0.068),
+        ("touching", ["cola", "lemonade"], 0.068),
+        ("stacked", ["cola", "book"], 0.0715),
+    ],
 )
 def test_layouts_put_objects_in_contact(layout, objects, distance):
     first, second = render_scenes(1, 1, objects=objects, layout=layout, width=96)[0].objects

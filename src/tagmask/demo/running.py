@@ -1,0 +1,71 @@
+"""The demo: the main job on the tags of rendered scenes, scored against their true masks."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagmask.api.evaluating import evaluate
+from tagmask.api.labelling import label
+from tagmask.assess.metrics import Scores
+from tagmask.atomic import write_text
+from tagmask.demo.folder import write_scenes
+from tagmask.demo.scenes import render_scenes
+from tagmask.errors import InputError
+
+_NOTE = """\
+Made by `tagmask demo`. The scenes are synthetic.
+
+scenes/      a data folder. The demo learns from tags.csv alone; masks/ is read only for the score.
+other_room/  the same objects in a room that the model never saw.
+results/     the output of `tagmask label scenes --use tags -o results`. Open results/report.html.
+"""
+
+
+@dataclass(frozen=True)
+class DemoScores:
+    """`labelled` scores the masks that `label` wrote for `data`, and `unseen` the model in another room."""
+
+    labelled: Scores
+    unseen: Scores
+    data: Path
+    report: Path
+
+    def __str__(self) -> str:
+        return (
+            f"Learned {len(self.labelled.classes) - 1} objects from the tags of synthetic RGB-D scenes.\n"
+            "Against the true masks, which learning did not read:\n"
+            f"  mIoU {self.labelled.miou:.1f} on the tagged scenes\n"
+            f"  mIoU {self.unseen.miou:.1f} in another room, with no tags\n"
+            f"The scenes, as an example of a data folder: {self.data}\n"
+            f"The report: {self.report}"
+        )
+
+
+def run_demo(
+    out: Path | str, *, arrangements: int = 20, objects: int = 8, width: int = 640, jobs: int | None = None
+) -> DemoScores:
+    """Render RGB-D scenes under `out`, learn from their tags, and score the result.
+
+    `out` must be new, empty, or from an earlier demo, whose scenes are then used as they are.
+    """
+    out = Path(out)
+    _claim(out)
+    data, other_room = out / "scenes", out / "other_room"
+    for room, (folder, count, views) in enumerate([(data, arrangements, 3), (other_room, arrangements, 1)]):
+        # The tags are written last, so they mark a folder that is whole.
+        if not (folder / "tags.csv").exists():
+            logging.getLogger("tagmask").info("Rendering %d synthetic scenes in %s", count * views, folder)
+            scenes = render_scenes(count, views, objects=objects, per_scene=3, room=room, width=width)
+            write_scenes(scenes, folder)
+    results = label(data, out / "results", use="tags", jobs=jobs)
+    labelled = evaluate(results, data, jobs=jobs)
+    return DemoScores(labelled, evaluate(results.model_path, other_room, jobs=jobs), data, results.report)
+
+
+def _claim(out: Path) -> None:
+    note = out / "README.txt"
+    if note.is_file() and note.read_bytes() == _NOTE.encode():
+        return
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError("this is in use, and not by the demo; choose a new or empty folder with -o", out)
+    write_text(note, _NOTE)
