@@ -4,19 +4,18 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tagmask.jit import kernel
-from tagmask.segment.normals import _tangent_plane as tangent_plane
+from tagmask.segment.normals import tangent_plane
 from tagmask.segment.surfels import LEAST_NOISE, Surfels
 from tagmask.voxels import Voxels, voxelize
 
 _FINEST = 0.0035  # metres
 _MAX_VOXELS = 400_000
 _FEW_VOXELS = 30_000  # a cloud this sparse has no detail to spare
-_PROBED = 160  # the neighbours that a surface's thickness is measured over
-_VOXEL_THICKNESSES = 2.8
-_FITTED = 20  # the neighbours that a normal is fitted to
+_VOXEL_THICKNESSES = 4.0  # a voxel is about this many times as wide as its surface is thick
 _LINKED = 8
-_NOISE_CELL = 100  # noise is taken to be even over cubes of this many spacings
-_CORRELATION = 1.6  # noise is correlated, so a small neighbourhood understates it by about this factor
+_FITTED = 20  # the neighbours that a normal is fitted to
+_PROBED = 160  # and those that a surface's thickness is measured over
+_PROBE_STEP = 50
 
 
 def cloud_surfels(xyz: np.ndarray, rgb: np.ndarray | None) -> tuple[Surfels, np.ndarray]:
@@ -27,44 +26,59 @@ def cloud_surfels(xyz: np.ndarray, rgb: np.ndarray | None) -> tuple[Surfels, np.
     voxels, size = _thin(xyz)
     points = voxels.mean(xyz).astype(np.float32)
     colours = np.zeros(points.shape, np.uint8) if rgb is None else voxels.mean(rgb).astype(np.uint8)
-    owners = voxels.of_points
-    if len(points) > _FEW_VOXELS:
-        groups = _coarsen(points, size)
-        points, colours = _means(groups, points), _means(groups, colours)
-        owners = voxels.spread(groups)
-    count = min(_FITTED, len(points))
-    distances, nearest = KDTree(points, balanced_tree=False).query(points, range(1, count + 1))
-    nearest = nearest.astype(np.int32)
+    is_dense = len(points) > _FEW_VOXELS
+    groups = _coarsen(points, size) if is_dense else np.arange(len(points))
+    points, colours = _means(groups, points), _means(groups, colours)
+
+    tree = KDTree(points, balanced_tree=False)
+    nearest = _nearest(tree, points, _FITTED)
     normals, residual = _fit_planes(points, nearest)
-    area = np.maximum(np.pi * distances[:, -1] ** 2 / count, (_FINEST / 2) ** 2).astype(np.float32)
-    spacing = np.sqrt(area)
-    cosines = np.abs(np.einsum("ij,ij->i", normals, normals[nearest[:, -1]]))
-    cells = voxelize(points, _NOISE_CELL * float(np.median(spacing)))
-    usual = np.maximum(_typical(residual, cells), LEAST_NOISE / 2)
-    noise = np.maximum(_CORRELATION * usual, LEAST_NOISE)
-    wobble = _typical(np.arccos(np.minimum(cosines, 1)), cells)
+    rim = nearest[:, -1]
+    area = np.maximum(np.pi * ((points - points[rim]) ** 2).sum(axis=1) / nearest.shape[1], (size / 2) ** 2)
+    turn = np.arccos(np.minimum(np.abs(np.einsum("ij,ij->i", normals, normals[rim])), 1))
+    probes = _Probes(tree, points, 100)
+    usual = np.maximum(probes.typical(residual[::_PROBE_STEP], 0.4), LEAST_NOISE / 2)
+    # Noise is correlated, so a narrow window understates it; a wide one, in clutter, overstates it.
+    noise = np.clip(probes.typical(probes.thickness, 0.15), 1.5 * usual, (4 if is_dense else 1.5) * usual)
+    noise = np.maximum(noise, LEAST_NOISE)
+    wobble = probes.typical(turn[::_PROBE_STEP], 0.4)
     links = nearest[:, 1 : _LINKED + 1].copy()
-    surfels = Surfels(points, normals, colours, links, spacing, area, noise, wobble, residual / usual)
-    return surfels, owners
+    surfels = Surfels(points, normals, colours, links, np.sqrt(area), area, noise, wobble, residual / usual)
+    return surfels, voxels.spread(groups)
+
+
+class _Probes:
+    """Scattered points at which the surface is measured. Each has a district of so many others."""
+
+    def __init__(self, tree: KDTree, points: np.ndarray, district: int) -> None:
+        places = points[::_PROBE_STEP]
+        self.thickness = _fit_planes(points, _nearest(tree, places, _PROBED))[1]
+        among = KDTree(places)
+        self._districts, self._of_points = _nearest(among, places, district), among.query(points)[1]
+
+    def typical(self, values: np.ndarray, share: float) -> np.ndarray:
+        """For every point, the value that a given share of the probes around it lie below."""
+        rank = int(share * self._districts.shape[1])
+        return np.partition(values[self._districts], rank)[self._of_points, rank]
+
+
+def _nearest(tree: KDTree, points: np.ndarray, count: int) -> np.ndarray:
+    return tree.query(points, min(count, tree.n))[1].astype(np.int32).reshape(len(points), -1)
 
 
 def _thin(xyz: np.ndarray) -> tuple[Voxels, float]:
     size = _FINEST
     while len(voxels := voxelize(xyz, size)) > _MAX_VOXELS:
-        size *= 1.1 * np.sqrt(len(voxels) / _MAX_VOXELS)
+        size *= 1.1 * (len(voxels) / _MAX_VOXELS) ** 0.5
     return voxels, size
 
 
 def _coarsen(points: np.ndarray, size: float) -> np.ndarray:
     """Group voxels into larger ones where the surface is thick, as the layers of far, quantised depth are."""
-    probes = points[:: _PROBED // 3]
-    nearest = KDTree(points, balanced_tree=False).query(probes, _PROBED)[1].astype(np.int32)
-    thickness = _fit_planes(points, nearest)[1]
-    tree = KDTree(probes)
-    thickness = np.quantile(thickness[tree.query(probes, 40)[1]], 0.25, axis=1)
-    levels = np.floor(np.log2(np.maximum(2 * _VOXEL_THICKNESSES * thickness / size, 1)))[
-        tree.query(points)[1]
-    ]
+    probes = _Probes(KDTree(points, balanced_tree=False), points, 40)
+    levels = np.log2(
+        np.maximum(_VOXEL_THICKNESSES * probes.typical(probes.thickness, 0.25) / size, 1)
+    ).round()
     groups, count = np.empty(len(points), np.int32), 0
     for level in np.unique(levels):
         voxels = voxelize(points[levels == level], size * 2**level)
@@ -76,15 +90,6 @@ def _coarsen(points: np.ndarray, size: float) -> np.ndarray:
 def _means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     sums = np.column_stack([np.bincount(groups, column) for column in values.T])
     return (sums / np.bincount(groups)[:, None]).astype(values.dtype)
-
-
-def _typical(values: np.ndarray, cells: Voxels) -> np.ndarray:
-    """For each surfel, a value typical of the flatter surfels in its cell, or overall if those are few."""
-    sizes = np.diff(cells.starts)
-    ranked = values[np.lexsort((values, cells.of_points))]
-    local, overall = ranked[cells.starts[:-1] + sizes * 2 // 5], np.quantile(values, 0.4)
-    trust = sizes / (sizes + 5 * _FITTED)
-    return (trust * local + (1 - trust) * overall).astype(np.float32)[cells.of_points]
 
 
 @kernel

@@ -56,6 +56,10 @@ class Facets:
         tint = np.abs(a / light_a[..., None] - b / light_b[..., None]).sum(axis=-1)
         return (tint + _SHADE * np.abs(np.log(light_a / light_b)) < _ALIKE) & self.colours.any()
 
+    def split(self, surfels: Surfels, labels: np.ndarray, parents: np.ndarray) -> "Facets":
+        """Finer facets, each of which keeps the normal of its parent."""
+        return _measure(surfels, labels, len(parents), self.normals[parents])
+
     def turned(self, signs: np.ndarray) -> "Facets":
         """The same facets, with each normal multiplied by its sign."""
         sums = self._sums.copy()
@@ -84,8 +88,13 @@ def grow_facets(surfels: Surfels) -> Facets:
     labels, planes = _grow(seeds, s.points, s.normals, s.neighbours, s.noise, reach, least_cosine)
     _spread(labels, planes, s.points, s.neighbours, s.noise, reach)
     count = _gather_scraps(labels, len(planes), s.points, s.neighbours, reach)
+    return _measure(s, labels, count, planes[:, :3])
+
+
+def _measure(s: Surfels, labels: np.ndarray, count: int, normals: np.ndarray) -> Facets:
+    """The first facets take the given normals, and any others the mean of their surfels'."""
     sums = _sum(labels, count, s.points, s.normals, s.colours, s.area, s.noise, s.spacing)
-    sums[: len(planes), 4:7] = planes[:, :3] * sums[: len(planes), :1]
+    sums[: len(normals), 4:7] = normals * sums[: len(normals), :1]
     return Facets(labels, sums)
 
 

@@ -36,6 +36,8 @@ def frame_surfels(depth: np.ndarray, rgb: np.ndarray, camera: Camera) -> tuple[S
     growth = z ** _noise_exponent(z[sample], residual[sample])
     noise = np.maximum(_scaled(growth, sample, stray, _FLAT_SHARE), LEAST_NOISE)
     wobble = _scaled(growth / z, sample, turn, _FLAT_SHARE)
+    excess = _far_excess(z, sample, stray / noise[sample])
+    noise, wobble = noise * excess, wobble * excess
     usual = np.maximum(_scaled(growth, sample, residual[sample], 0.4), LEAST_NOISE / 2)
     colours = resample(rgb, grid.shape).reshape(-1, 3).take(cells, axis=0)
     links = _link(grid, len(cells))
@@ -54,6 +56,17 @@ def _noise_exponent(z: np.ndarray, residual: np.ndarray) -> np.float32:
     x -= x.mean()
     doubt = 0.2  # a frame with little range in depth says little, and then leans to 2
     return np.float32(np.clip((x @ y + 2 * doubt) / (x @ x + doubt), 1, 2))
+
+
+def _far_excess(z: np.ndarray, sample: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """How much worse than the power law each depth is. Stereo falls apart at the end of its range."""
+    if len(sample) < 160:
+        return np.ones_like(z)
+    bands = np.argsort(z[sample])[len(sample) % 8 :].reshape(8, -1)
+    floor = np.sort(ratios[bands], axis=1)[:, int(_FLAT_SHARE * bands.shape[1])]
+    # Clutter raises a band too, but seldom every band beyond it.
+    excess = np.minimum.accumulate(np.clip(floor / 1.25, 1, 3)[::-1])[::-1]
+    return np.interp(z, z[sample[bands[:, bands.shape[1] // 4]]], excess).astype(np.float32)
 
 
 def _scaled(curve: np.ndarray, sample: np.ndarray, values: np.ndarray, share: float) -> np.ndarray:

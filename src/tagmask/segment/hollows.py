@@ -38,9 +38,11 @@ def join_hollows(facets: Facets, groups: np.ndarray, free: np.ndarray) -> np.nda
     weights = facets.counts / wholes.counts[groups]
     usable = (np.bincount(groups, ~free) == 0) & (wholes.counts >= 20)
     joins = []
-    for hollow in np.flatnonzero(usable & (bulge < -_LEAST_BULGE)):
+    for hollow in np.flatnonzero(usable & (bulge < _LEAST_BULGE)):
         near = np.linalg.norm(wholes.centres - wholes.centres[hollow], axis=1) < 1.5 * (radii + radii[hollow])
         near &= (radii < 3 * radii[hollow]) & (radii > radii[hollow] / 3)
+        if bulge[hollow] > -_LEAST_BULGE:
+            near &= wholes.alike(hollow, np.arange(len(wholes))) & (wholes.counts > 2 * wholes.counts[hollow])
         walls = np.flatnonzero(usable & near & (bulge > _LEAST_BULGE))
         misfits = np.array([_misfit(facets, members[hollow], members[wall], weights) for wall in walls])
         misfits /= np.where(wholes.alike(hollow, walls), _ALIKE_MISFIT, _MISFIT)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tagmask.segment.agglomeration import components, members_of
+from tagmask.segment.borders import Borders
 from tagmask.segment.facets import Facets
 from tagmask.segment.sight import Sight
 
@@ -10,15 +11,18 @@ _LEAST_SURFELS = 25
 _MAX_FACETS = 400
 _WIDEST = 0.25  # metres
 _PARALLEL = 0.2  # radians
-_LEVEL = 3.0  # standard deviations of the noise
+_LEVEL = 4.0  # standard deviations of the noise
 _COLOUR = 0.12
 _SHARE = 0.3
 _STEPS = 24
 _FACING = 0.05
 _SINE = 0.4
+_CONTACT = 1.0
 
 
-def join_occluded(facets: Facets, groups: np.ndarray, free: np.ndarray, sight: Sight) -> np.ndarray:
+def join_occluded(
+    facets: Facets, borders: Borders, groups: np.ndarray, free: np.ndarray, sight: Sight
+) -> np.ndarray:
     """(F,) groups, joined where two like facets lie in one plane and all that is between them is hidden."""
     f = facets
     large = np.flatnonzero(free & (f.counts >= _LEAST_SURFELS))
@@ -43,13 +47,17 @@ def join_occluded(facets: Facets, groups: np.ndarray, free: np.ndarray, sight: S
     path = f.centres[a, None] + np.linspace(0, 1, _STEPS)[:, None] * span[:, None]
     clearance = sight.clearance(path)
     margin = (4 * noise + 1.5 * f.spacing[a])[:, None]
-    covered = ((clearance < -margin).sum(axis=1) >= 2) & ~(clearance > margin).any(axis=1)
+    covered = ((clearance < -margin).sum(axis=1) >= 2) & ~(clearance > 2.5 * margin).any(axis=1)
     a, b = a[covered], b[covered]
     sizes, members = np.bincount(groups, f.counts), members_of(groups)
     keys = np.minimum(groups[a], groups[b]).astype(np.int64) * len(sizes) + np.maximum(groups[a], groups[b])
+    sides = groups[[borders.first, borders.second]]
     joins = []
     for key in np.unique(keys):
         one, other = divmod(key, len(sizes))
+        between = np.isin(sides, (one, other)).all(axis=0) & (sides[0] != sides[1])
+        if borders.touching[between].sum() > _CONTACT * np.sqrt(min(sizes[one], sizes[other])):
+            continue
         ends = np.unique([a[keys == key], b[keys == key]])
         share = np.bincount(groups[ends], f.counts[ends] / sizes[groups[ends]]).max()
         if (

@@ -8,17 +8,18 @@ from tagmask.scene import Scene
 from tagmask.segment.agglomeration import components
 from tagmask.segment.borders import find_borders
 from tagmask.segment.cloud_surfels import cloud_surfels
-from tagmask.segment.convexity import classify_borders, join_convex
+from tagmask.segment.convexity import classify_borders, join_convex, join_lids
 from tagmask.segment.facets import Facets, grow_facets
 from tagmask.segment.frame_surfels import frame_surfels
 from tagmask.segment.hollows import join_hollows, join_linings
+from tagmask.segment.necks import cut_necks
 from tagmask.segment.occlusion import join_occluded
-from tagmask.segment.orientation import orient
 from tagmask.segment.scraps import absorb_scraps
 from tagmask.segment.sight import Sight
 from tagmask.segment.site_facets import site_facets
 from tagmask.segment.supports import extend_supports, find_supports, join_planes
 from tagmask.segment.surfels import Surfels
+from tagmask.segment.viewpoints import orient
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +51,27 @@ def find_solids(scene: Scene) -> Solids:
         surfels, owners = cloud_surfels(sites, scene.rgb.reshape(-1, 3) if scene.has_colour else None)
         surfels, facets, viewpoint = orient(surfels, grow_facets(surfels), viewpoint)
     facets = facets.merged(join_planes(facets, find_borders(surfels, facets)))
-    levels, support = _group(surfels, facets, Sight(surfels, viewpoint))
+    sight = Sight(surfels, viewpoint)
+    facets, necks = cut_necks(surfels, facets, find_borders(surfels, facets), sight)
+    levels, support = _group(surfels, facets, necks, sight)
     found = site_facets(sites, owners, surfels, facets).reshape(scene.shape)
     surfaces, objects, clusters = (np.append(level, -1).astype(np.int32).take(found) for level in levels)
     return Solids(surfaces, objects, clusters, support)
 
 
-def _group(surfels: Surfels, facets: Facets, sight: Sight) -> tuple[list[np.ndarray], np.ndarray]:
+def _group(
+    surfels: Surfels, facets: Facets, necks: np.ndarray, sight: Sight
+) -> tuple[list[np.ndarray], np.ndarray]:
     b = find_borders(surfels, facets)
     convex, smooth = classify_borders(facets, b)
     supports = find_supports(facets, b, convex)
-    objects = join_convex(facets, b, convex | smooth, supports < 0)
+    objects = join_convex(facets, b, convex | smooth, supports < 0, necks)
     supports = extend_supports(facets, b, objects, supports)
     free = supports < 0
     objects = np.unique(np.where(free, objects, -1 - supports), return_inverse=True)[1]
     objects = join_hollows(facets, join_linings(facets, b, objects, free), free)
-    objects = join_occluded(facets, objects, free, sight)
+    objects = join_lids(facets, b, objects, free)
+    objects = join_occluded(facets, b, objects, free, sight)
     objects = absorb_scraps(facets, b, objects, free)
     support = np.bincount(objects, ~free) > 0
     one, other = objects[b.first], objects[b.second]

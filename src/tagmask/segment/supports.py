@@ -31,7 +31,8 @@ def join_planes(facets: Facets, borders: Borders) -> np.ndarray:
 def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.ndarray:
     """(F,) int32: the main facet of the support that each facet is a part of, or -1. `convex` marks the convex borders."""
     f, b = facets, borders
-    folded = convex & (np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second]) < 0.7)
+    cosines = np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second])
+    folded, parallel = convex & (cosines < 0.7), cosines > 0.97
     sides = np.bincount(b.first[folded], f.area[b.second[folded]], len(f))
     sides += np.bincount(b.second[folded], f.area[b.first[folded]], len(f))
     everything = np.arange(len(f))
@@ -42,14 +43,20 @@ def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.nd
         if supports[facet] >= 0:
             continue
         heights = f.heights(facet, f.centres)
-        tolerance = 3 * f.noise + _WARP * np.linalg.norm(f.centres - f.centres[facet], axis=1)
+        distances = np.linalg.norm(f.centres - f.centres[facet], axis=1)
+        tolerance = 3 * f.noise + _WARP * distances
         parts = np.hypot(heights, f.thickness(everything, f.normals[facet])) < tolerance
         parts &= (supports < 0) & (f.normals @ f.normals[facet] > 0.97) & (sides < 0.03 * f.area)
         # What borders the plane and has not joined it is parted from it by a step.
         parts[b.second[(b.first == facet) & (b.touching > b.links / 2)]] = False
+        parts[b.second[(supports[b.first] >= 0) & parallel & (b.touching > 0)]] = False
         parts[facet] = True
         width, length = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(f.scatter[facet])[1:], 0))
         is_large = length > _ROOM_SIZED and width > _TABLE_SIZED[0] / 2
+        continues = (
+            (supports >= 0) & (f.normals @ f.normals[facet] > 0.97) & (np.abs(heights) < 3 * tolerance)
+        )
+        is_large |= length > _TABLE_SIZED[1] and continues.any()
         is_table = width > _TABLE_SIZED[0] and length > _TABLE_SIZED[1]
         is_backdrop = f.counts[heights < -3 * tolerance].sum() < 0.1 * f.counts[parts].sum()
         if is_large or (sides[facet] < 0.25 * f.area[facet] and (is_table or is_backdrop)):
@@ -69,6 +76,7 @@ def extend_supports(facets: Facets, borders: Borders, groups: np.ndarray, suppor
     own, beside = np.concatenate([b.first, b.second]), np.concatenate([b.second, b.first])
     touching, middle = np.tile(b.touching, 2), np.tile(b.middle, (2, 1))
     steps = np.concatenate([-b.shift, b.shift])
+    is_placed = np.bincount(groups[own], touching * (supports[beside] >= 0), len(wholes)) > 0
     for plane in np.flatnonzero(supports == np.arange(len(f))):
         heights, thickness = f.heights(plane, wholes.centres), wholes.thickness(everything, f.normals[plane])
         distances = np.linalg.norm(wholes.centres - f.centres[plane], axis=1)
@@ -79,6 +87,7 @@ def extend_supports(facets: Facets, borders: Borders, groups: np.ndarray, suppor
         level = np.bincount(groups[own[meets]], touching[meets] * edge, len(wholes)) / np.maximum(length, 1)
         relief = np.hypot((heights - level) * (length > 0), thickness)
         near &= relief < _RIPPLE * wholes.noise + _WARP * wholes.radii
+        near &= (length > 0) | ~is_placed
         supports[near[groups] & (supports < 0)] = plane
     return supports
 
