@@ -90,6 +90,12 @@ def c3hlac_regions(
     return _finish(pooling @ sums, form, scaling)
 
 
+def smooth_terms(form: str = "invariant") -> np.ndarray:
+    """Which of a form's values come from smooth colour, as bool. The others depend on the thresholds."""
+    block = np.repeat([True, False], 21 if form == "invariant" else 36)
+    return np.append(_OWN_TERMS[0] < 6, np.tile(block, len(DIRECTIONS) if form == "oriented" else 1))
+
+
 def voxel_histograms(xyz: ArrayLike, rgb: ArrayLike, voxel_size: float = VOXEL_SIZE) -> np.ndarray:
     """(3, 256) counts of the voxels' red, green and blue. Add these over scenes for `otsu_thresholds`."""
     levels = np.ceil(_coloured_voxels(xyz, rgb, voxel_size, None)[1]).astype(np.intp)

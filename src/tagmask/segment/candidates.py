@@ -10,13 +10,15 @@ from tagmask.regions import Regions
 from tagmask.segment.clusters import distance_clusters
 from tagmask.segment.hierarchy import merge_hierarchy
 from tagmask.segment.normals import Surface, fit_surface
+from tagmask.segment.orientation import outward_normals
 from tagmask.segment.pieces import normal_pieces
 from tagmask.segment.planes import find_planes
 from tagmask.voxels import VOXEL_SIZE, as_points, voxelize
 
-PLANE, PIECE, MERGE = range(3)
+PLANE, PIECE, MERGE, GROUP = range(4)
 
-_CONCAVE_COST = 6.0
+_FLAT_COST = 0.02
+_MAX_COST_IN_A_BODY = 0.25
 
 
 def candidate_segments(
@@ -26,10 +28,10 @@ def candidate_segments(
     distance: float = 0.02,
     max_pieces: int = 300,
     shrink: float = 0.75,
-    angle: float = 30.0,
+    angle: float = 20.0,
     min_size: int = 10,
     plane_area: float = 0.15,
-    viewpoint: ArrayLike = (0, 0, 0),
+    viewpoint: ArrayLike | None = None,
     seed: int = 0,
 ) -> Regions:
     """Section 4 and Algorithm 1 of Kanezaki, Harada and Kuniyoshi (2011), on the means of voxels.
@@ -42,11 +44,13 @@ def candidate_segments(
     angle : how far, in degrees, a normal may turn within a piece.
     min_size : the fewest voxels in a piece or a cluster.
     plane_area : the least area of a table, wall or floor, in square metres.
-    viewpoint : where the sensor was. It tells convex edges, which merge first, from concave ones.
+    viewpoint : where the sensor was, if that is known. Convex edges merge before concave ones, and
+        without it each cluster is taken to bulge outward on the whole.
 
     Returns
     -------
-    Regions whose layer is `PLANE`, `PIECE` or `MERGE`; any two are nested or apart. Atoms are whole voxels,
+    Regions, any two of which are nested or apart. A region's layer is `PLANE`, `PIECE`, `MERGE` (two parts
+    that meet at a flat or convex border) or `GROUP` (at a concave one, or a step). Atoms are whole voxels,
     and the last holds the stray ones, which are in no region. Invalid points are in no atom.
     """
     if not 0 < shrink < 1:
@@ -57,7 +61,7 @@ def candidate_segments(
         raise InputError("the cloud has no valid points")
     means = voxels.mean(points)
     spacing = max(voxel_size, point_spacing(means))
-    whole = fit_surface(means, 2.2 * spacing, viewpoint)
+    whole = fit_surface(means, 2 * spacing, (0, 0, 0) if viewpoint is None else viewpoint)
     planes = find_planes(whole.points, whole.normals, min_area=plane_area, cell=2.5 * spacing, seed=seed)
 
     distance *= spacing / voxel_size
@@ -65,14 +69,18 @@ def candidate_segments(
     surface = _subset(whole, rest)
     pieces, links = _split(surface, distance, spacing, max_pieces, shrink, angle, min_size)
     sizes = np.bincount(pieces[pieces >= 0])
+    if viewpoint is None:
+        surface = surface._replace(normals=outward_normals(surface.points, surface.normals, links))
     links = links[pieces[links[:, 0]] != pieces[links[:, 1]]]
-    nodes = merge_hierarchy(sizes, pieces[links], _link_costs(surface, links, distance))
+    nodes, costs = merge_hierarchy(sizes, pieces[links], _link_costs(surface, links, distance))
 
     plane_count = len(planes.equations)
     stray = len(sizes) + plane_count
     atoms = planes.labels + len(sizes)
     atoms[rest] = np.where(pieces < 0, stray, pieces)
-    layers = np.repeat([PIECE, MERGE, PLANE], [len(sizes), len(nodes) - len(sizes), plane_count])
+    layers = np.r_[
+        [PIECE] * len(sizes), np.where(costs < _MAX_COST_IN_A_BODY, MERGE, GROUP), [PLANE] * plane_count
+    ]
     nodes += [[plane] for plane in range(len(sizes), stray)]
     held = np.array([atom for node in nodes for atom in sorted(node)], np.int32)
     starts = np.cumsum([0, *map(len, nodes)])
@@ -116,7 +124,7 @@ def _split(
         part = _subset(surface, pending)
         links = KDTree(part.points, balanced_tree=False).query_pairs(distance, output_type="ndarray")
         links = links[clusters[links[:, 0]] == clusters[links[:, 1]]]
-        found = normal_pieces(part, links, angle, min_size)
+        found = normal_pieces(part, links, angle, floor, min_size)
         piece_counts = np.bincount(clusters[np.unique(found, return_index=True)[1]])
         distance *= shrink
         final = (piece_counts[clusters] <= max_pieces) | (distance < floor)
@@ -133,4 +141,4 @@ def _link_costs(surface: Surface, links: np.ndarray, distance: float) -> np.ndar
     out_of_first, out_of_second = (np.einsum("ij,ij->i", step, normal) for normal in (first, second))
     concave = np.maximum(out_of_second - out_of_first, 0) / distance
     offset = np.abs(out_of_first + out_of_second) / 2 / distance
-    return 0.1 + _CONCAVE_COST * (concave + offset)
+    return _FLAT_COST + concave + offset

@@ -5,7 +5,9 @@ import heapq
 import numpy as np
 
 
-def merge_hierarchy(sizes: np.ndarray, links: np.ndarray, costs: np.ndarray) -> list[list[int]]:
+def merge_hierarchy(
+    sizes: np.ndarray, links: np.ndarray, costs: np.ndarray
+) -> tuple[list[list[int]], np.ndarray]:
     """Join the cheapest two neighbours until none are left.
 
     A join costs the mean of the links across its border, times the fourth root of the smaller side's
@@ -19,7 +21,8 @@ def merge_hierarchy(sizes: np.ndarray, links: np.ndarray, costs: np.ndarray) -> 
 
     Returns
     -------
-    The pieces in each node: first each piece alone, then each join in turn.
+    The pieces in each node: first each piece alone, then each join in turn. Also the mean cost of the
+    links across each join.
     """
     count = len(sizes)
     across = links[:, 0] != links[:, 1]
@@ -29,6 +32,7 @@ def merge_hierarchy(sizes: np.ndarray, links: np.ndarray, costs: np.ndarray) -> 
 
     nodes, weights = [[piece] for piece in range(count)], sizes.tolist()
     borders: dict[int, dict[int, tuple[float, int]]] = {piece: {} for piece in range(count)}
+    means = []
     queue: list[tuple[float, int, int]] = []
 
     def offer(first: int, second: int, total: float, length: int) -> None:
@@ -42,10 +46,11 @@ def merge_hierarchy(sizes: np.ndarray, links: np.ndarray, costs: np.ndarray) -> 
         if first not in borders or second not in borders:
             continue
         joined, left, right = len(nodes), borders.pop(first), borders.pop(second)
+        means.append(left[second][0] / left[second][1])
         nodes.append(nodes[first] + nodes[second])
         weights.append(weights[first] + weights[second])
         borders[joined] = {}
         for other in (left.keys() | right.keys()) - {first, second}:
             one, two = borders[other].pop(first, (0.0, 0)), borders[other].pop(second, (0.0, 0))
             offer(other, joined, one[0] + two[0], one[1] + two[1])
-    return nodes
+    return nodes, np.array(means)

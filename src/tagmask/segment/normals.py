@@ -78,7 +78,7 @@ def _fit(
             if count >= _MIN_FOR_PLANE:
                 for row in range(count):
                     near[row, 3] = np.exp(-near[row, 3])
-                nx, ny, nz, height, variance = _tangent_plane(near, count)
+                nx, ny, nz, height, variance = tangent_plane(near, count)
                 # u and v span the plane (Duff et al., 2017).
                 sign = 1.0 if nz >= 0 else -1.0
                 a = -1 / (sign + nz)
@@ -100,7 +100,7 @@ def _fit(
 
 
 @kernel
-def _tangent_plane(near: np.ndarray, count: int) -> tuple[float, float, float, float, float]:
+def tangent_plane(near: np.ndarray, count: int) -> tuple[float, float, float, float, float]:
     """The unit direction of least variance, the plane's height along it, and that variance."""
     total = mx = my = mz = xx = xy = xz = yy = yz = zz = 0.0
     for row in range(count):

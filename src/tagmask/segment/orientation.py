@@ -1,86 +1,35 @@
-"""Which side of each surface is outside, for a cloud that comes with no camera.
-
-A scan hides none of itself from where it was taken, so that place can be found. What it does not
-see, as in a cloud fused from several views, is settled by the other places that can see it.
-"""
-
-from dataclasses import replace
+"""Turning normals outward when nothing says where the sensor was."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from tagmask.segment.facets import Facets
-from tagmask.segment.sight import Sight, hidden_shares
-from tagmask.segment.surfels import Surfels
-
-_SAMPLE = 20_000
-_DIRECTIONS = 32
-_DISTANCES = (0.5, 1.5, 3.0)  # in RMS radii of the cloud
-_REFINEMENTS = 8
+from tagmask.segment.agglomeration import components
 
 
-def orient(surfels: Surfels, facets: Facets, origin: np.ndarray) -> tuple[Surfels, Facets, np.ndarray]:
-    """Turn the normals outwards. Also returns the viewpoint that sees most, which may be `origin`."""
-    ground = int(np.argmax(facets.area))
-    up = _open_side(facets, ground)
-    centre = surfels.points.mean(axis=0)
-    radius = float(np.sqrt(surfels.points.var(axis=0).sum())) + float(surfels.spacing.mean())
-    directions = _sphere(2 * _DIRECTIONS)
-    directions = directions[directions @ up > 0]
-    starts = np.concatenate([centre + radius * distance * directions for distance in _DISTANCES])
-    viewpoint = _least_hidden(surfels, facets, ground, up, starts, origin)
+def outward_normals(points: np.ndarray, normals: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Flip (N, 3) normals so that linked ones agree, and each connected surface mostly faces from its centre.
 
-    flat = facets.normals[facets.labels]
-    votes = _votes(surfels, facets, flat, viewpoint)
-    if facets.counts[np.abs(votes) < 0.15].sum() > 0.1 * (len(surfels) - facets.counts[ground]):
-        others = [_votes(surfels, facets, flat, other) for other in starts[-len(directions) :: 2]]
-        votes += np.mean(others, axis=0) / 2
-    signs = np.where(votes < 0, -1, 1)
-    flips = np.einsum("ij,ij->i", surfels.normals, flat) * signs[facets.labels] < 0
-    normals = np.where(flips[:, None], -surfels.normals, surfels.normals)
-    return replace(surfels, normals=normals), facets.turned(signs), viewpoint
+    Signs spread along the smoothest of the (pairs, 2) `links` first (Hoppe et al., 1992). NaN becomes zero.
+    """
+    count, normals = len(points), np.nan_to_num(normals)
+    first, second = normals[links.T]
+    along = np.einsum("ij,ij->i", first, second)
+    # Facing sides of a narrow gap are parallel too, but the step between them is not along the surface.
+    step = points[links[:, 0]] - points[links[:, 1]]
+    across = np.abs(np.einsum("ij,ij->i", step, first)) / np.maximum(np.linalg.norm(step, axis=1), 1e-9)
+    graph = sparse.csr_array(
+        (2 - np.abs(along) + across, tuple(links.T.astype(np.int32))), shape=(count, count)
+    )
+    tree = minimum_spanning_tree(graph).tocoo()
 
-
-def _open_side(facets: Facets, ground: int) -> np.ndarray:
-    """The normal of the largest plane, on the side where things stand; for a face of a thing, the other."""
-    variances, axes = np.linalg.eigh(facets.scatter[ground])
-    spreads = np.sqrt(np.maximum(variances[1:], 1e-8))
-    outwards = np.linalg.norm((facets.centres - facets.centres[ground]) @ axes[:, 1:] / spreads, axis=1)
-    heights = facets.heights(ground, facets.centres)
-    # An evenly covered plane ends about 1.7 standard deviations from its centre.
-    weights = np.maximum(1.5 - outwards, 0.02 if spreads[1] > 0.15 else -0.1)
-    near = np.tanh(heights / (10 * facets.noise)) / (1 + (heights / spreads[1]) ** 2)
-    return facets.normals[ground] * (1 if (facets.counts * weights) @ near >= 0 else -1)
-
-
-def _least_hidden(
-    surfels: Surfels, facets: Facets, ground: int, up: np.ndarray, starts: np.ndarray, origin: np.ndarray
-) -> np.ndarray:
-    """A pattern search, from the best of `starts`, that stays on the open side of the ground."""
-    # The ground is most of a typical scan, and says least.
-    on_ground = facets.labels == ground
-    pools = np.flatnonzero(~on_ground), np.flatnonzero(on_ground)
-    chosen = np.concatenate([pool[:: 1 + 2 * len(pool) // _SAMPLE] for pool in pools])
-    best, least, step, tries = starts[0], np.inf, 0.0, starts
-    for _ in range(_REFINEMENTS):
-        shares = hidden_shares(surfels, tries, chosen) + ((tries - facets.centres[ground]) @ up < 0)
-        if shares.min() < least:
-            best, least = tries[shares.argmin()], shares.min()
-        step = 0.7 * step or 0.35 * float(np.linalg.norm(best - facets.centres[ground]))
-        tries = best + step * _sphere(12)
-    return origin if hidden_shares(surfels, origin[None], chosen)[0] < least else best
-
-
-def _votes(surfels: Surfels, facets: Facets, normals: np.ndarray, viewpoint: np.ndarray) -> np.ndarray:
-    """(F,) from -1 to 1: how fully and squarely each facet is seen, and from which side."""
-    rays = viewpoint.astype(np.float32) - surfels.points
-    facing = np.einsum("ij,ij->i", rays, normals) / np.sqrt(np.einsum("ij,ij->i", rays, rays) + 1e-12)
-    seen = Sight(surfels, viewpoint).clearance(surfels.points) > -5 * surfels.spacing
-    shares = np.bincount(facets.labels, seen) / facets.counts
-    return np.bincount(facets.labels, facing) / facets.counts * (shares**4 + 1e-6)
-
-
-def _sphere(count: int) -> np.ndarray:
-    """(count, 3) evenly spread unit vectors, on a Fibonacci spiral."""
-    z = 1 - (2 * np.arange(count) + 1) / count
-    turn = np.pi * (3 - np.sqrt(5)) * np.arange(count)
-    return np.column_stack([np.sqrt(1 - z * z) * np.cos(turn), np.sqrt(1 - z * z) * np.sin(turn), z])
+    # Each point has two sides, 2i and 2i + 1. Joining the sides that agree leaves two sheets to a surface.
+    opposed = np.einsum("ij,ij->i", normals[tree.row], normals[tree.col]) < 0
+    here, there = 2 * tree.row, 2 * tree.col + opposed
+    sheets = components(2 * count, np.append(here, here ^ 1), np.append(there, there ^ 1)).reshape(count, 2)
+    surfaces = sheets.min(axis=1)
+    normals = np.where(sheets[:, :1] == surfaces[:, None], normals, -normals)
+    centres = np.column_stack([np.bincount(surfaces, axis)[surfaces] for axis in points.T])
+    centres = centres / np.bincount(surfaces)[surfaces, None]
+    outward = np.bincount(surfaces, np.einsum("ij,ij->i", normals, points - centres))
+    return np.where(outward[surfaces, None] < 0, -normals, normals)

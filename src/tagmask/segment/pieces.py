@@ -8,7 +8,9 @@ from tagmask.jit import kernel
 from tagmask.segment.normals import Surface
 
 
-def normal_pieces(surface: Surface, links: np.ndarray, angle: float = 30.0, min_size: int = 10) -> np.ndarray:
+def normal_pieces(
+    surface: Surface, links: np.ndarray, angle: float = 20.0, bulge: float = 0.01, min_size: int = 10
+) -> np.ndarray:
     """Grow pieces from the flattest points while normals stay within `angle` degrees of the piece's mean.
 
     These are the primitive segments of Kanezaki, Harada and Kuniyoshi (2011), Section 4.
@@ -17,6 +19,7 @@ def normal_pieces(surface: Surface, links: np.ndarray, angle: float = 30.0, min_
     ----------
     surface : of N points, from `fit_surface`. The normals' signs do not matter.
     links : (pairs, 2), the points that are neighbours, as from `scipy.spatial.KDTree.query_pairs`.
+    bulge : how far, in metres, a point may lie off its piece's mean plane. It parts parallel faces.
     min_size : the points of a smaller piece, as along a crease, join the nearest linked piece.
 
     Returns
@@ -30,7 +33,9 @@ def normal_pieces(surface: Surface, links: np.ndarray, angle: float = 30.0, min_
     graph = sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
     starts, neighbours = graph.indptr.astype(np.int64), graph.indices.astype(np.int32)
     seeds = np.argsort(surface.roughness, kind="stable")
-    labels = _grow(surface.normals, starts, neighbours, seeds, np.cos(np.radians(angle)))
+    labels = _grow(
+        surface.points, surface.normals, starts, neighbours, seeds, np.cos(np.radians(angle)), float(bulge)
+    )
     labels[np.bincount(labels)[labels] < min_size] = -1
     _flood(labels, starts, neighbours, np.append(seeds[labels[seeds] >= 0], seeds[labels[seeds] < 0]))
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)
@@ -38,7 +43,13 @@ def normal_pieces(surface: Surface, links: np.ndarray, angle: float = 30.0, min_
 
 @kernel
 def _grow(
-    normals: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, seeds: np.ndarray, cosine: float
+    points: np.ndarray,
+    normals: np.ndarray,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    seeds: np.ndarray,
+    cosine: float,
+    bulge: float,
 ) -> np.ndarray:
     """Label each point with the seed that reached it."""
     labels, queue = np.empty(len(seeds), np.int64), np.empty(len(seeds), np.int64)
@@ -48,19 +59,22 @@ def _grow(
             continue
         labels[seed] = queue[0] = seed
         x, y, z = normals[seed, 0], normals[seed, 1], normals[seed, 2]
+        cx, cy, cz = points[seed, 0], points[seed, 1], points[seed, 2]
         head, tail = 0, 1
         while head < tail:
-            least = cosine * np.sqrt(x * x + y * y + z * z)
-            mx, my, mz = x, y, z
+            length = np.sqrt(x * x + y * y + z * z)
+            mx, my, mz = x / length, y / length, z / length
             for link in range(starts[queue[head]], starts[queue[head] + 1]):
                 other = neighbours[link]
                 nx, ny, nz = normals[other, 0], normals[other, 1], normals[other, 2]
                 along = mx * nx + my * ny + mz * nz
-                if labels[other] < 0 and abs(along) >= least:
+                dx, dy, dz = points[other, 0] - cx, points[other, 1] - cy, points[other, 2] - cz
+                if labels[other] < 0 and abs(along) >= cosine and abs(mx * dx + my * dy + mz * dz) <= bulge:
                     sign = 1 if along > 0 else -1
                     x, y, z = x + sign * nx, y + sign * ny, z + sign * nz
                     labels[other], queue[tail] = seed, other
                     tail += 1
+                    cx, cy, cz = cx + dx / tail, cy + dy / tail, cz + dz / tail
             head += 1
     return labels
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from tagmask.errors import InputError
 from tagmask.segment.clusters import distance_clusters
+from tagmask.segment.normals import fit_surface
 from tagmask.voxels import as_points, voxelize
 
 _HYPOTHESES = 64
@@ -15,7 +16,7 @@ _ALIGNED = np.cos(np.radians(30))
 _MAX_ROUNDS = 40
 _MAX_REFUSALS = 3
 # A noisy plane, such as a far wall, may be this many times thicker than `tolerance`.
-_MAX_WIDENING = 4
+_MAX_WIDENING = 6
 
 
 class Planes(NamedTuple):
@@ -56,8 +57,12 @@ def find_planes(
         raise InputError(f"tolerance must be above 0, not {tolerance}")
     random = np.random.default_rng(seed)
     labels = np.full(len(points), -1, np.int32)
-    free = np.flatnonzero(np.isfinite(points).all(axis=1))
-    untried = np.isfinite(directions).all(axis=1)
+    free = np.flatnonzero(np.isfinite(points.sum(axis=1)))
+    # Far from a sensor, depth comes in steps whose treads all face it. Only broad normals see past them.
+    coarse = voxelize(points, 1.6 * cell)
+    broad = np.full_like(points, np.nan)
+    broad[free] = fit_surface(coarse.mean(points), 4 * cell).normals[coarse.of_points[free]]
+    untried = np.isfinite(broad[:, 0])
     equations: list[np.ndarray] = []
     refusals = 0
     for _ in range(_MAX_ROUNDS):
@@ -65,10 +70,10 @@ def find_planes(
         if refusals == _MAX_REFUSALS or len(pool) < max(3, min_area / cell**2):
             break
         judges = random.choice(pool, min(len(pool), _JUDGES), replace=False)
-        axes, centre, thickness = _best_plane(points[judges], directions[judges], tolerance)
+        axes, centre, thickness = _best_plane(points[judges], broad[judges], tolerance)
         close = free[np.abs(points.take(free, axis=0) @ axes[2] - centre @ axes[2]) < thickness]
-        facing = directions[close] @ axes[2]
-        aligned = np.abs(facing) > _ALIGNED
+        facing = np.nan_to_num(directions.take(close, axis=0) @ axes[2])
+        aligned = np.fmax(np.abs(facing), np.abs(broad.take(close, axis=0) @ axes[2])) > _ALIGNED
         untried[close[aligned]] = False
         held = _on_patches((points[close] - centre) @ axes.T, aligned, min_area, cell)
         refusals = 0 if held.any() else refusals + 1

@@ -1,0 +1,59 @@
+"""Section 5.1: a multiple-instance detector for each object."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tagmask.learn.diverse_density import EMDD
+from tagmask.learn.mi_svm import MISVM
+from tagmask.recipes.kanezaki2011.features import Example
+from tagmask.recipes.kanezaki2011.settings import KanezakiSettings
+from tagmask.run.cache import Arrays
+
+# These turn each learner's score into log odds. They are rough, and do not change the ranking.
+_EMDD_STEEPNESS = 3.0
+_MISVM_STEEPNESS = 2.0
+
+
+def collect_bags(examples: Sequence[Example], label: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The positive and the negative bags of one class.
+
+    With tags, a bag is a scene. A box or a drawn area is a positive bag of the candidates in it, and
+    the rest of that scene is a negative one.
+    """
+    positive, negative = [], []
+    for example in examples:
+        known = example.supervision
+        allowed = known.allowed[:, label]
+        drawn = np.flatnonzero(known.drawn[:, label] > 0.5)
+        groups = [group.members[allowed[group.members]] for group in known.groups if group.label == label]
+        positive += [example.features[rows] for rows in ([drawn] if len(drawn) else groups) if len(rows)]
+        if not allowed.all():
+            negative.append(example.features[~allowed] if allowed.any() else example.features)
+    return positive, negative
+
+
+def fit_detector(
+    positive: list[np.ndarray], negative: list[np.ndarray], settings: KanezakiSettings, seed: int
+) -> Arrays:
+    """The arrays that `detect` needs."""
+    labels = np.repeat([True, False], [len(positive), len(negative)])
+    learner = _learner(settings, seed).fit(positive + negative, labels)
+    return {name: np.asarray(getattr(learner, name)) for name in learner.fitted_names}
+
+
+def detect(detector: Arrays, features: np.ndarray, settings: KanezakiSettings) -> np.ndarray:
+    """(regions,) log odds that each candidate is on the object."""
+    learner = _learner(settings, 0)
+    vars(learner).update(detector)
+    scores = learner.score_instances(features)
+    if isinstance(learner, MISVM):
+        return _MISVM_STEEPNESS * scores
+    return -_EMDD_STEEPNESS * np.log(np.maximum(1 - scores / learner.threshold_, 1e-9))
+
+
+def _learner(settings: KanezakiSettings, seed: int) -> EMDD | MISVM:
+    if settings.learner == "misvm":
+        return MISVM(settings.level, settings.kernel, C=settings.C, standardize=False)
+    options = {"alpha": settings.alpha, "noise": settings.noise}
+    return EMDD(settings.restarts, **options, standardize=False, random_state=seed)
