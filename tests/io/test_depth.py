@@ -55,6 +55,7 @@ def test_both_marks_for_no_reading(tmp_path):
         ("d.png", np.ones((6, 8, 3), np.uint8), {}, "one channel"),
         ("d.jpg", MILLIMETRES.astype(np.uint8), {}, "JPEG.*16-bit PNG"),
         ("d.png", MILLIMETRES[:3], {}, "8x3 but the colour is 8x6; align"),
+        ("d.png", MILLIMETRES[:3], {"size": (None, None)}, "8x3 but the colour is 8x6; align"),
         ("d.png", MILLIMETRES, {"size": (16, 12)}, "camera is for 16x12; give"),
         ("d.png", MILLIMETRES, {"scale": 1}, "m away; set depth_scale"),
         ("d.png", MILLIMETRES, {"scale": 1e6}, "m away; set depth_scale"),

@@ -72,6 +72,14 @@ def test_a_seek_that_lands_on_another_frame_is_noticed(tmp_path, monkeypatch):
     assert shown(records[300]) == 300
 
 
+def test_a_cut_off_recording_is_read_as_far_as_it_goes(tmp_path, caplog):
+    path = write_video(tmp_path / "a.avi", codec="MJPG")
+    assert (len(video_records(path, "a")), caplog.text) == (FRAMES, "")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert 0 < len(video_records(path, "a")) < FRAMES
+    assert "of its 16 seconds" in caplog.text
+
+
 def test_bad_videos_are_named(tmp_path):
     path = write_video(tmp_path / "a.mp4", 20)
     records = video_records(path, "a")

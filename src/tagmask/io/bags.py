@@ -33,7 +33,7 @@ _PAIRING_RANGE = (0.02, 0.1)
 def find_bags(files: Iterable[Path]) -> dict[Path, set[Path]]:
     """Each bag among `files`, with its files. A ROS 2 bag is the folder that has its `metadata.yaml`."""
     files = set(files)
-    bags = defaultdict(set)
+    bags: dict[Path, set[Path]] = defaultdict(set)
     for path in files:
         suffix = Path(path.stem).suffix if path.suffix == ".zstd" else path.suffix.lower()
         if suffix not in BAG_SUFFIXES:

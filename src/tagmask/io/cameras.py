@@ -44,7 +44,8 @@ def as_calibration(camera: CameraLike) -> Calibration:
     fields = asdict(camera) if isinstance(camera, Camera) else camera
     if not isinstance(fields, Mapping) or not fields.keys() <= _KEYS.keys():
         raise InputError(f"camera must be a Camera, a file, or a mapping with any of {', '.join(_KEYS)}")
-    return Calibration(*(_number(fields.get(name), name) for name in _KEYS))
+    numbers: dict[str, Any] = {name: _number(value, name) for name, value in fields.items()}
+    return Calibration(**numbers)
 
 
 def camera_from_flags(
@@ -106,7 +107,7 @@ def parse_camera(document: Any) -> Calibration:
     for key in _SECTION_KEYS:
         if isinstance(fields.get(key), dict):
             fields |= _plain(fields.pop(key))
-    found = {name: _number(_first(fields, keys), name) for name, keys in _KEYS.items()}
+    found: dict[str, Any] = {name: _number(_first(fields, keys), name) for name, keys in _KEYS.items()}
     if (matrix := _matrix(fields)) is not None:
         found |= _intrinsics(matrix)
     if scale := found["depth_scale"]:
@@ -115,7 +116,7 @@ def parse_camera(document: Any) -> Calibration:
             found["depth_scale"] = 1000 / scale
         elif scale < 1 and ("ppx" in fields or "depthunits" in fields):  # RealSense gives metres per unit
             found["depth_scale"] = 1 / scale
-    return Calibration(*found.values())
+    return Calibration(**found)
 
 
 def _matrix(fields: dict[str, Any]) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """Depth maps, and the scenes that they make with colour and a camera."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
@@ -32,7 +33,9 @@ def read_depth(path: Path) -> np.ndarray:
 
 def depth_scene(rgb: np.ndarray, depth: np.ndarray, calibration: Calibration) -> Scene:
     """A checked scene. Float depth is in metres, unless a depth scale is given and makes sense of it."""
-    camera = calibration.camera(*(depth if depth.shape == rgb.shape[:2] else rgb).shape[:2])
+    if depth.shape != rgb.shape[:2]:  # a fault of the depth, which Scene names, and not one of the camera
+        calibration = replace(calibration, of_one_frame=True)
+    camera = calibration.camera(*rgb.shape[:2])
     sample = depth.ravel()[:: 1 + depth.size // 4000]
     sample = sample[(sample > 0) & (sample < np.inf)]
     if depth.dtype.kind == "f" and calibration.depth_scale and len(sample):

@@ -22,7 +22,7 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".m
 _RECENT_FRAMES = 64
 _RECENT_BYTES = 2**28
 _SEEK_BEYOND = 250  # frames: about the longest usual run between key frames
-_SEEK_EARLY = 500.0  # milliseconds: OpenCV assumes a steady frame rate, so it may land late
+_SEEK_EARLY = (500, 4000, 32000)  # milliseconds: OpenCV assumes a steady frame rate, so it may land late
 
 
 def video_records(path: Path, id: str, step: int = 1) -> list[Record]:
@@ -40,12 +40,12 @@ def video_records(path: Path, id: str, step: int = 1) -> list[Record]:
                 )
         if not frames:
             raise InputError("no frame of the video can be decoded; convert it to H.264 MP4")
-    if decoder.number + 2 < 0.9 * decoder.claimed_frames:
+    if decoder.time + 1000 < 0.9 * decoder.duration:
         logging.getLogger("tagmask").warning(
-            "%s: only %d of about %d frames could be read; it may be cut off",
+            "%s: only %.0f of its %.0f seconds could be read; it may be cut off",
             path,
-            decoder.number + 1,
-            decoder.claimed_frames,
+            decoder.time / 1000,
+            decoder.duration / 1000,
         )
     return [Record(frame_id(id, frame.number), frame, files=(path,)) for frame in frames]
 
@@ -67,30 +67,27 @@ class _Frame:
 
 
 class _Decoder:
-    """An open video. `number` is that of the frame last decoded."""
+    """An open video. `number` and `time` are those of the frame last decoded. Times are in milliseconds."""
 
     def __init__(self, path: Path) -> None:
-        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # or FFmpeg prints over our own messages
         import cv2
 
-        self.path, self.number = path, -1
+        self.path, self.number, self.time = path, -1, 0.0
+        # FFmpeg and OpenCV would print over our own messages.
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+        cv2.utils.logging.setLogLevel(min(cv2.utils.logging.getLogLevel(), cv2.utils.logging.LOG_LEVEL_ERROR))
         self._capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
         if not self._capture.isOpened():
             raise InputError("cannot be read as a video: it is cut off, or needs converting to H.264 MP4")
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        check_size(
-            *(int(self._capture.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
-        )
-        self.claimed_frames = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        get = self._capture.get
+        check_size(int(get(cv2.CAP_PROP_FRAME_WIDTH)), int(get(cv2.CAP_PROP_FRAME_HEIGHT)))
+        self.duration = 1000 * (get(cv2.CAP_PROP_FRAME_COUNT) - 1) / (get(cv2.CAP_PROP_FPS) or np.inf)
         self._clock = cv2.CAP_PROP_POS_MSEC
 
-    @property
-    def time(self) -> float:
-        return self._capture.get(self._clock)
-
     def advance(self) -> bool:
-        decoded = self._capture.grab()
-        self.number += decoded
+        if decoded := self._capture.grab():
+            self.number, self.time = self.number + 1, self._capture.get(self._clock)
         return decoded
 
     def bgr(self) -> np.ndarray:
@@ -101,8 +98,11 @@ class _Decoder:
 
     def seek(self, frame: _Frame) -> bool:
         """Try to make `frame` the one last decoded."""
-        self._capture.set(self._clock, max(frame.time - _SEEK_EARLY, 0))
-        while self.advance() and self.time < frame.time:
+        for early in _SEEK_EARLY:
+            self._capture.set(self._clock, max(frame.time - early, 0))
+            if self.advance() and self.time <= frame.time:
+                break
+        while self.time < frame.time and self.advance():
             pass
         self.number = frame.number
         return self.time == frame.time

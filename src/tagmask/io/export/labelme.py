@@ -30,7 +30,7 @@ def labelme_writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Call
             for cutout in picture.cutouts()
             for polygon in polygons_through(cutout.mask)
         ]
-        document = {
+        document: dict[str, object] = {
             "version": _FORMAT_VERSION,
             "flags": {},
             "shapes": shapes,

@@ -4,12 +4,12 @@ Tools fill polygons by one of two rules, half a pixel apart all round, so each h
 Both simplify by Douglas and Peucker (1973), as far as filling by that rule allows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.spatial import KDTree
+
+from tagmask.io.formats.shapes import Polygons
 
 MIN_IOU = 0.98
 
@@ -28,10 +28,12 @@ def polygons_around(mask: np.ndarray) -> list[np.ndarray]:
 
     This is COCO's rule: pixel (0, 0) spans 0 to 1. Holes are joined to the outer ring by a slit.
     """
+    import cv2
+
     doubled = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
     exact = [[_corners((ring + 1) // 2) for ring in part] for part in _trace(doubled)]
     smooth = [[_without_stairs(ring) for ring in part] for part in exact]
-    return _simplest(mask, smooth, exact, [_fill_as_coco])
+    return _simplest(mask, smooth, exact, [_fill_as_coco, _fill_centres])
 
 
 def polygons_through(mask: np.ndarray) -> list[np.ndarray]:
@@ -45,22 +47,44 @@ def polygons_through(mask: np.ndarray) -> list[np.ndarray]:
 
 
 def join_rings(rings: Sequence[np.ndarray]) -> np.ndarray:
-    """One polygon that visits each ring from the nearest vertex so far, and returns the same way."""
-    polygon, rest = rings[0], list(rings[1:])
-    if len(rest) > 1:
-        outer = KDTree(polygon)
-        rest.sort(key=lambda ring: outer.query(ring)[0].min())
-    for ring in rest:
-        gaps, nearest = KDTree(ring).query(polygon)
-        at = int(gaps.argmin())
-        loop = np.roll(ring, -nearest[at], axis=0)
-        polygon = np.concatenate([polygon[: at + 1], loop, loop[:1], polygon[at:]])
-    return polygon
+    """One polygon that goes round every ring, and there and back along the shortest links between them."""
+    if len(rings) == 1:
+        return rings[0]
+    points, sizes = np.concatenate(rings), np.array([len(ring) for ring in rings])
+    following = np.arange(1, len(points) + 1)
+    following[sizes.cumsum() - 1] -= sizes
+    after, point_of = following.tolist(), list(range(len(points)))
+    for one, other in _links(points, np.repeat(np.arange(len(rings)), sizes)):
+        # Each end now leads to a copy of the other, which carries on round that one's ring.
+        point_of += [other, one]
+        after += [after[other], after[one]]
+        after[one], after[other] = len(after) - 2, len(after) - 1
+    path = [0]
+    while after[path[-1]]:
+        path.append(after[path[-1]])
+    return points[np.take(point_of, path)]
+
+
+def _links(points: np.ndarray, ring_of: np.ndarray) -> Iterator[tuple[int, int]]:
+    """The rings' minimum spanning tree, which lies among the edges of the Delaunay triangulation."""
+    from scipy.cluster.hierarchy import DisjointSet
+    from scipy.spatial import Delaunay
+
+    triangles = Delaunay(points, qhull_options="QJ").simplices  # jogged, so that repeated points all count
+    edges = triangles[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)
+    edges = edges[ring_of[edges[:, 0]] != ring_of[edges[:, 1]]]
+    edges = edges[np.hypot(*(points[edges[:, 0]] - points[edges[:, 1]]).T).argsort(kind="stable")]
+    joined = DisjointSet(range(ring_of[-1] + 1))
+    for (one, other), ends in zip(edges.tolist(), ring_of[edges].tolist(), strict=True):
+        if joined.merge(*ends):
+            yield one, other
 
 
 def _trace(mask: np.ndarray) -> list[Part]:
+    import cv2
+
     rings, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    parents = tree[0, :, 3] if rings else []
+    parents: list[int] = tree[0, :, 3].tolist() if rings else []
     parts = {number: [rings[number][:, 0]] for number, parent in enumerate(parents) if parent < 0}
     for ring, parent in zip(rings, parents, strict=True):
         if parent >= 0:
@@ -96,6 +120,8 @@ def _simplest(
 
 def _simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
     """At least three vertices, even for a pixel or a line. A small ring is held closer, to survive."""
+    import cv2
+
     tolerance = min(tolerance, np.ptp(ring, axis=0).max() / 8)
     fewer = cv2.approxPolyDP(ring.astype(np.float32), tolerance, closed=True)[:, 0] if tolerance else ring
     fewer = fewer if len(fewer) >= 3 else ring
@@ -111,13 +137,23 @@ def _with_area(polygon: np.ndarray) -> np.ndarray:
 
 
 def _fill_as_coco(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """COCO's own code works in fifths of a pixel, so on small objects it differs from `_fill_centres`."""
     from faster_coco_eval.core import mask as rle
 
-    parts = rle.frPyObjects([polygon.ravel().tolist() for polygon in polygons], *shape)
-    return rle.decode(rle.merge(parts)) > 0
+    return (
+        rle.decode(rle.merge(rle.frPyObjects([polygon.ravel().tolist() for polygon in polygons], *shape))) > 0
+    )
+
+
+def _fill_centres(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    filled = np.zeros(shape, bool)
+    Polygons([polygon.ravel().tolist() for polygon in polygons]).paint(filled, True)
+    return filled
 
 
 def _fill_as_ultralytics(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    import cv2
+
     filled = np.zeros(shape, np.uint8)
     for polygon in polygons:
         cv2.fillPoly(filled, [polygon.astype(np.int32)], (1,))
