@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagmask.jit import kernel
+from tagmask.segment.agglomeration import distinct_pairs
 from tagmask.segment.facets import Facets, dot, squared_distance
 from tagmask.segment.surfels import Surfels
+
+SMOOTH = float(np.cos(0.6))  # the least cosine between neighbouring facets of one curved surface
 
 _TOUCH = 5.0  # surfels farther apart than this many spacings are parted by a jump or a hole
 
@@ -18,16 +21,18 @@ class Borders:
     Attributes
     ----------
     first, second : (B,) facets, the one with more surfels first.
+    cosine : (B,) of the angle between their normals.
     links, touching : (B,) the links between their surfels, and those that are short.
     middle : (B, 3) the mean position of the border.
     rise, fall : (B,) how far, at the border, `second` is in front of the plane of `first`, and the reverse.
     shift : (B,) the change in height along the mean normal from one surfel to the next.
     bend : (B,) the curvature across the border, in radians a metre; positive is convex.
-    roughness, noise, spacing : (B,) those of its surfels.
+    noise, spacing : (B,) those of its surfels.
     """
 
     first: np.ndarray
     second: np.ndarray
+    cosine: np.ndarray
     links: np.ndarray
     touching: np.ndarray
     middle: np.ndarray
@@ -35,25 +40,28 @@ class Borders:
     fall: np.ndarray
     shift: np.ndarray
     bend: np.ndarray
-    roughness: np.ndarray
     noise: np.ndarray
     spacing: np.ndarray
+
+    def both_ways(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Four (2B,) arrays: a facet, its neighbour, their links, and those that touch. `first` leads."""
+        own, beside = np.concatenate([self.first, self.second]), np.concatenate([self.second, self.first])
+        return own, beside, np.tile(self.links, 2), np.tile(self.touching, 2)
 
 
 def find_borders(surfels: Surfels, facets: Facets) -> Borders:
     """Sum up the links between each pair of facets."""
     s = surfels
     near, far = _crossing_links(facets.labels, facets.counts.copy(), s.neighbours)
-    keys, border = np.unique(
-        facets.labels[near].astype(np.int64) * len(facets) + facets.labels[far], return_inverse=True
-    )
+    pairs, border = distinct_pairs(facets.labels[near], facets.labels[far])
     sums = _sum_links(
-        near, far, border, len(keys), facets.labels, facets.centres, facets.normals,
-        s.points, s.normals, s.roughness, s.noise, s.spacing,
+        near, far, border, len(pairs), facets.labels, facets.centres, facets.normals,
+        s.points, s.normals, s.noise, s.spacing,
     )  # fmt: skip
     means = sums[:, 2:] / np.maximum(sums[:, 1:2], 1)
-    first, second = np.divmod(keys, len(facets))
-    return Borders(first, second, sums[:, 0], sums[:, 1], means[:, :3], *means[:, 3:].T)
+    first, second = pairs.T
+    cosine = np.einsum("ij,ij->i", facets.normals[first], facets.normals[second])
+    return Borders(first, second, cosine, sums[:, 0], sums[:, 1], means[:, :3], *means[:, 3:].T)
 
 
 @kernel
@@ -85,11 +93,10 @@ def _sum_links(
     planes: np.ndarray,
     points: np.ndarray,
     normals: np.ndarray,
-    roughness: np.ndarray,
     noise: np.ndarray,
     spacing: np.ndarray,
 ) -> np.ndarray:
-    sums = np.zeros((count, 12))
+    sums = np.zeros((count, 11))
     for link, pair in enumerate(border):
         i, j = near[link], far[link]
         a, b = labels[i], labels[j]
@@ -105,7 +112,6 @@ def _sum_links(
             sums[pair, 8] += step * (normals[j, axis] - normals[i, axis]) / (length + 1e-12)
         sums[pair, 5] += dot(planes, a, points, j) - dot(planes, a, centres, a)
         sums[pair, 6] += dot(planes, b, points, i) - dot(planes, b, centres, b)
-        sums[pair, 9] += min(roughness[i] + roughness[j], 12) / 2
-        sums[pair, 10] += noise[i]
-        sums[pair, 11] += spacing[i]
+        sums[pair, 9] += noise[i]
+        sums[pair, 10] += spacing[i]
     return sums

@@ -10,8 +10,7 @@ _FLAT = 3.0  # the most roughness of a surfel that a facet grows through
 _THICKNESS = 3.0  # how far from its plane a facet grows, in standard deviations of the noise
 _TURN = 0.25  # how far its normals differ, in radians, besides their wobble
 _LINK = 6.0  # neighbours farther apart than this many spacings are not on one surface
-_SHADE = 0.1
-_ALIKE = 0.1
+_ALIKE = 0.1  # the most contrast between two parts of one plain thing
 
 
 class Facets:
@@ -49,12 +48,21 @@ class Facets:
         """(F,) the RMS distance of its points from its centre."""
         return np.sqrt(np.maximum(np.einsum("ijj", self.scatter), 1e-12))
 
-    def alike(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Whether pairs of facets have one colour, allowing for shade. Without colour, none do."""
+    def largest(self, among: np.ndarray, limit: int) -> np.ndarray:
+        """Up to `limit` of the facets that (F,) `among` marks, those with the most surfels first."""
+        marked = np.flatnonzero(among)
+        return marked[np.argsort(-self.counts[marked], kind="stable")[:limit]]
+
+    def contrast(self, first: np.ndarray | int, second: np.ndarray) -> np.ndarray:
+        """How much the colours of pairs of facets differ, in tint mostly, since shade varies on one thing."""
         a, b = self.colours[first] + 20, self.colours[second] + 20
         light_a, light_b = a.sum(axis=-1), b.sum(axis=-1)
         tint = np.abs(a / light_a[..., None] - b / light_b[..., None]).sum(axis=-1)
-        return (tint + _SHADE * np.abs(np.log(light_a / light_b)) < _ALIKE) & self.colours.any()
+        return tint + 0.1 * np.abs(np.log(light_a / light_b))
+
+    def alike(self, first: np.ndarray | int, second: np.ndarray) -> np.ndarray:
+        """Whether pairs of facets have one colour. In a cloud without colour, none do."""
+        return (self.contrast(first, second) < _ALIKE) & self.colours.any()
 
     def split(self, surfels: Surfels, labels: np.ndarray, parents: np.ndarray) -> "Facets":
         """Finer facets, each of which keeps the normal of its parent."""

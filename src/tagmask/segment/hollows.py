@@ -2,28 +2,34 @@
 
 import numpy as np
 
-from tagmask.segment.agglomeration import agglomerate, components, members_of
+from tagmask.segment.agglomeration import agglomerate, joined, members_of
 from tagmask.segment.borders import Borders
 from tagmask.segment.facets import Facets
 
+FLAT_BULGE = 0.04  # a group whose bulge is nearer zero than this is flat
+
+_LEAST_SURFELS = 20
+_LINING_CREASE = 70.0  # radians a metre
+_LINING_COSINE = 0.4
 _WALL = 0.008  # metres
-_LEAST_BULGE = 0.04
-_MISFIT = 0.1
-_ALIKE_MISFIT = 0.15
-_LINING_CREASE = 70.0
-_LINING_ANGLE = 0.4
+_MISFIT = 0.3
+_ALIKE_MISFIT = 0.45
+
+
+def bulges(facets: Facets, wholes: Facets, groups: np.ndarray) -> np.ndarray:
+    """How far each group's normals spread outwards: 1 for a ball, 0 for a plane, below 0 for a hollow."""
+    outwards = np.einsum("ij,ij->i", facets.centres - wholes.centres[groups], facets.normals)
+    return np.bincount(groups, facets.counts * outwards) / (wholes.counts * wholes.radii)
 
 
 def join_linings(facets: Facets, borders: Borders, groups: np.ndarray, free: np.ndarray) -> np.ndarray:
     """(F,) groups in which the pieces of a tight hollow, none of which bulges, are one."""
-    f, b = facets, borders
-    wholes = f.merged(groups)
-    bulge = _bulge(f, wholes, groups)
-    one, other = groups[b.first], groups[b.second]
-    kept = free[b.first] & free[b.second] & (np.maximum(bulge[one], bulge[other]) < _LEAST_BULGE)
-    joins = np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second]) > _LINING_ANGLE
-    joins &= (b.bend < 0) & (b.bend > -_LINING_CREASE) & (np.abs(b.shift) < 3 * b.noise)
-    joins &= wholes.alike(one, other) | (np.minimum(bulge[one], bulge[other]) < -_LEAST_BULGE)
+    b, wholes = borders, facets.merged(groups)
+    one, other = ends = groups[[b.first, b.second]]
+    bulge = bulges(facets, wholes, groups)[ends]
+    kept = free[b.first] & free[b.second] & (bulge.max(axis=0) < FLAT_BULGE)
+    joins = (b.cosine > _LINING_COSINE) & (b.bend < 0) & (b.bend > -_LINING_CREASE)
+    joins &= (np.abs(b.shift) < 3 * b.noise) & (wholes.alike(one, other) | (bulge.min(axis=0) < -FLAT_BULGE))
     weights = np.where(joins, b.touching, -b.touching)
     return agglomerate(len(wholes), one[kept], other[kept], weights[kept])[groups]
 
@@ -34,46 +40,41 @@ def join_hollows(facets: Facets, groups: np.ndarray, free: np.ndarray) -> np.nda
     Turned inside out, the hollow and its wall make one round shell; a hollow and its contents do not.
     """
     wholes = facets.merged(groups)
-    members, radii, bulge = members_of(groups), wholes.radii, _bulge(facets, wholes, groups)
+    members, radii, bulge = members_of(groups), wholes.radii, bulges(facets, wholes, groups)
     weights = facets.counts / wholes.counts[groups]
-    usable = (np.bincount(groups, ~free) == 0) & (wholes.counts >= 20)
+    usable = (np.bincount(groups, ~free) == 0) & (wholes.counts >= _LEAST_SURFELS)
+    bulging = np.flatnonzero(usable & (bulge > FLAT_BULGE))
     joins = []
-    for hollow in np.flatnonzero(usable & (bulge < _LEAST_BULGE)):
-        near = np.linalg.norm(wholes.centres - wholes.centres[hollow], axis=1) < 1.5 * (radii + radii[hollow])
-        near &= (radii < 3 * radii[hollow]) & (radii > radii[hollow] / 3)
-        if bulge[hollow] > -_LEAST_BULGE:
-            near &= wholes.alike(hollow, np.arange(len(wholes))) & (wholes.counts > 2 * wholes.counts[hollow])
-        walls = np.flatnonzero(usable & near & (bulge > _LEAST_BULGE))
+    for hollow in np.flatnonzero(usable & (bulge < FLAT_BULGE)):
+        distances = np.linalg.norm(wholes.centres[bulging] - wholes.centres[hollow], axis=1)
+        scale = radii[bulging] / radii[hollow]
+        walls = bulging[(distances < 1.5 * (1 + scale) * radii[hollow]) & (scale < 3) & (scale > 1 / 3)]
+        alike = wholes.alike(hollow, walls)
+        limits = np.where(alike, _ALIKE_MISFIT, _MISFIT)
+        if bulge[hollow] > -FLAT_BULGE:
+            # A flat piece may be a glimpse of a lining, but it needs more to vouch for it.
+            vouched = alike & (wholes.counts[walls] > 2 * wholes.counts[hollow])
+            walls, limits = walls[vouched], limits[vouched]
         misfits = np.array([_misfit(facets, members[hollow], members[wall], weights) for wall in walls])
-        misfits /= np.where(wholes.alike(hollow, walls), _ALIKE_MISFIT, _MISFIT)
-        if len(walls) and misfits.min() < 1:
-            joins.append((hollow, walls[misfits.argmin()]))
-    return components(len(members), *np.reshape(joins, (-1, 2)).T.astype(int))[groups]
-
-
-def _bulge(facets: Facets, wholes: Facets, groups: np.ndarray) -> np.ndarray:
-    """How much each group's normals spread outwards: 1 for a ball, 0 for a plane, and below 0 for a hollow."""
-    outwards = np.einsum("ij,ij->i", facets.centres - wholes.centres[groups], facets.normals)
-    return np.bincount(groups, facets.counts * outwards) / (wholes.counts * wholes.radii)
+        if (misfits < limits).any():
+            joins.append((hollow, walls[np.argmin(misfits / limits)]))
+    return joined(groups, joins)
 
 
 def _misfit(f: Facets, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray) -> float:
-    """How far two sets of facets are from one sphere, cylinder or shape in between, relative to its size."""
+    """How far two sets of facets are from one sphere or cylinder, relative to its radius."""
+    if weights[inside] @ f.heights(inside, weights[outside] @ f.centres[outside]) < -_WALL:
+        return np.inf
     both = np.concatenate([inside, outside])
     normals = np.concatenate([-f.normals[inside], f.normals[outside]])
     shares = weights[both] / 2
     points = f.centres[both] - shares @ f.centres[both]
-    if weights[inside] @ f.heights(inside, weights[outside] @ f.centres[outside]) < -_WALL:
+    # Every tangent plane is one radius from the centre. The damping fixes a cylinder's centre on its axis.
+    terms = np.column_stack([normals, np.ones(len(both))])
+    system = (terms.T * shares) @ terms + np.diag([1e-3, 1e-3, 1e-3, 1e-6])
+    *centre, radius = np.linalg.solve(system, (terms.T * shares) @ np.einsum("ij,ij->i", points, normals))
+    if radius <= 0:
         return np.inf
-    # On a round shell, each normal meets the axis, and the plane of each facet is as far from the centre.
-    reach = np.einsum("ij,ij->i", points, normals)
-    root = np.sqrt(shares)
-    system = np.column_stack([normals, np.ones(len(both))]) * root[:, None]
-    solution = np.linalg.solve(
-        system.T @ system + np.diag([1e-3, 1e-3, 1e-3, 1e-6]), system.T @ (reach * root)
-    )
-    if solution[3] <= 0:
-        return np.inf
-    slips = points - solution[:3] - solution[3] * normals
-    variances = np.linalg.eigvalsh((slips * shares[:, None]).T @ slips)
-    return float(np.sqrt(max(variances[:2].sum(), 0)) / solution[3] / 3)
+    slips = points - centre - radius * normals
+    off_axis = np.linalg.eigvalsh((slips.T * shares) @ slips)[:2].sum()
+    return float(np.sqrt(max(off_axis, 0)) / radius)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagmask.segment.borders import Borders
+from tagmask.segment.borders import SMOOTH, Borders
 from tagmask.segment.facets import Facets
 from tagmask.segment.sight import Sight
 from tagmask.segment.surfels import Surfels
@@ -10,90 +10,89 @@ from tagmask.segment.surfels import Surfels
 _LEAST_SURFELS = 80
 _MAX_FACETS = 60
 _LARGEST = 0.25  # metres of RMS radius
-_CELL = 1.2  # spacings
-_NOTCH = 1.5  # cells
-_WAIST = 0.1  # the least depth of each notch, as a share of the neck's width
-_PIECE = 0.08  # of the facet
-_CUTS = 3
-_GENTLE = 0.25
-_PLAIN_OPEN = 0.3
-_PLAIN_WAIST = 0.4
-_PLAIN_NOTCH = 3.0
+_TRIES = 3  # a facet, and then its two halves
+_CELL = 1.2  # spacings: the pixel that an outline is drawn with
+
+# The least depth of both notches: in cells, and as a share of the neck's width.
+_SLIGHT = (1.5, 0.1)
+_PLAIN = (3.0, 0.4)
+
 # Places within a notch, as weights on the two ends of its mouth and on its tip.
-_SAMPLES = np.array([[1, 1, 6], [1, 1, 3], [2, 1, 3], [1, 2, 3], [1, 1, 1]]) / [[8], [5], [6], [6], [3]]
+_PLACES = np.array([[1, 1, 6], [1, 1, 3], [2, 1, 3], [1, 2, 3], [1, 1, 1]]) / [[8], [5], [6], [6], [3]]
 
 
 def cut_necks(surfels: Surfels, facets: Facets, borders: Borders, sight: Sight) -> tuple[Facets, np.ndarray]:
-    """Cut facets between pairs of deep notches. Returns the new facets, and the old facet of each."""
+    """Cut facets between pairs of notches in their outlines.
+
+    Returns the new facets and their (2, F) lineage. Pieces of one facet agree in its first row, and
+    pieces that only a slight neck parts agree in its second row too.
+    """
     f, b = facets, borders
     # The outline of a strip of a curved surface is an accident of how it grew.
-    ends = np.concatenate([b.first, b.second])
-    gentle = np.einsum("ij,ij->i", f.normals[b.first], f.normals[b.second]) > 0.8
-    is_face = np.bincount(ends, np.tile(b.touching * gentle - _GENTLE * b.links, 2), len(f)) < 0
-    large = np.flatnonzero(is_face & (f.counts >= _LEAST_SURFELS) & (f.radii < _LARGEST))
-    large = large[np.argsort(-f.counts[large], kind="stable")[:_MAX_FACETS]]
-    rank = np.full(len(f), len(large), np.uint8)
-    rank[large] = np.arange(len(large))
-    members = np.split(np.argsort(rank[f.labels], kind="stable"), np.cumsum(f.counts[large]).astype(int))
-    axes = np.linalg.eigh(f.scatter[large])[1][:, :, 1:]
+    own, _, links, touching = b.both_ways()
+    is_face = np.bincount(own, touching * np.tile(b.cosine > SMOOTH, 2) - links / 4, len(f)) < 0
+    faces = f.largest(is_face & (f.counts >= _LEAST_SURFELS) & (f.radii < _LARGEST), _MAX_FACETS)
+    ranks = np.full(len(f), len(faces), np.uint8)
+    ranks[faces] = np.arange(len(faces))
+    members = np.split(np.argsort(ranks[f.labels], kind="stable"), np.cumsum(f.counts[faces]).astype(int))
     labels, parents, bodies = f.labels.copy(), list(range(len(f))), list(range(len(f)))
-    for facet, whole, plane in zip(large, members, axes, strict=False):
-        cell = _CELL * np.sqrt(f.area[facet] / f.counts[facet])
+    for face, whole, axes in zip(faces, members[:-1], np.linalg.eigh(f.scatter[faces])[1], strict=True):
+        cell = _CELL * np.sqrt(f.area[face] / f.counts[face])
         pieces = [whole]
-        for _ in range(_CUTS):
-            if not pieces:
-                break
-            piece = pieces.pop(0)
-            neck = _beyond_neck(surfels.points[piece], plane, cell, 4 * f.noise[facet] + cell / 2, sight)
+        for tried, piece in enumerate(pieces):
+            if tried >= _TRIES or len(piece) < _LEAST_SURFELS:
+                continue
+            neck = _find_neck(surfels.points[piece], axes, cell, 4 * f.noise[face] + cell / 2, sight)
             if neck is not None:
                 beyond, is_plain = neck
                 bodies.append(len(bodies) if is_plain else bodies[labels[piece[0]]])
                 labels[piece[beyond]] = len(parents)
-                parents.append(facet)
+                parents.append(face)
                 pieces += [piece[beyond], piece[~beyond]]
-    return f.split(surfels, labels, np.array(parents)), np.array([parents, bodies])
+    lineage = np.array([parents, bodies])
+    return (f if len(parents) == len(f) else f.split(surfels, labels, lineage[0])), lineage
 
 
-def _beyond_neck(
-    points: np.ndarray, plane: np.ndarray, cell: float, margin: float, sight: Sight
+def _find_neck(
+    points: np.ndarray, axes: np.ndarray, cell: float, margin: float, sight: Sight
 ) -> tuple[np.ndarray, bool] | None:
-    """Which points lie on one side of their outline's neck, if it has one. `plane` is two (3,) columns."""
-    import cv2
+    """Which points lie beyond their outline's neck, if it has one, and whether that neck is plain.
 
-    if len(points) < _LEAST_SURFELS:
-        return None
-    flat = points @ (plane / cell)
-    flat -= flat.min(axis=0) - 2
-    columns, rows = flat.astype(int).T
-    image = np.zeros((rows.max() + 3, columns.max() + 3), np.uint8)
-    image[rows, columns] = 1
-    image = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8))
-    outline = max(cv2.findContours(image, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
-    corners = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
-    defects = cv2.convexityDefects(outline, corners) if len(corners) > 2 else None
-    if defects is None:
-        return None
-    defects = defects.reshape(-1, 4)
-    defects = defects[defects[:, 3] > 256 * _NOTCH]
-    if len(defects) < 2:
-        return None
-    corners, depths = outline[defects[:, :3], 0].astype(float), defects[:, 3] / 256
+    The columns of `axes` are the facet's normal and two directions in its plane.
+    """
+    centre = points.mean(axis=0)
+    flat = (points - centre) @ (axes[:, 1:] / cell)
+    corners, depths = _notches(flat)
     tips = corners[:, 2]
     widths = np.linalg.norm(tips[:, None] - tips, axis=2)
     waists = np.triu(np.minimum(depths[:, None], depths) / (widths + 1), 1)
+    if waists.max(initial=0) < _SLIGHT[1]:
+        return None
     pair = list(np.unravel_index(waists.argmax(), waists.shape))
-    if waists.max() < _WAIST:
-        return None
-    # A notch that something in front has made says nothing of the facet's own shape.
-    inside = _SAMPLES @ corners[pair]
-    centre = points.mean(axis=0)
     ray = centre - sight.viewpoint
-    facing = abs(np.cross(*plane.T) @ ray) / np.linalg.norm(ray)
-    clearance = facing * sight.clearance(centre + (inside - flat.mean(axis=0)) @ plane.T * cell)
-    openness = (~(clearance < margin)).mean(axis=1).min()
-    if (clearance < -margin).mean(axis=1).max() > 0.25:
-        return None
+    facing = abs(axes[:, 0] @ ray) / np.linalg.norm(ray)
+    behind = facing * sight.clearance(centre + _PLACES @ corners[pair] @ axes[:, 1:].T * cell)
     across = tips[pair[1]] - tips[pair[0]]
     beyond = (flat - tips[pair[0]]) @ (across[1], -across[0]) > 0
-    is_plain = waists.max() > _PLAIN_WAIST and depths[pair].min() > _PLAIN_NOTCH and openness > _PLAIN_OPEN
-    return (beyond, is_plain) if _PIECE < beyond.mean() < 1 - _PIECE else None
+    # A notch that something in front has made says nothing of the facet's own shape.
+    if (behind < -margin).mean(axis=1).max() > 0.25 or abs(beyond.mean() - 0.5) > 0.42:
+        return None
+    is_open = (behind < margin).mean(axis=1).max() < 0.7
+    return beyond, bool(is_open and depths[pair].min() > _PLAIN[0] and waists.max() > _PLAIN[1])
+
+
+def _notches(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The notches in the outline of (N, 2) points: the (M, 3, 2) ends and tip of each, and its depth."""
+    import cv2
+
+    corner = np.array([flat[:, 0].min(), flat[:, 1].min()]) - 2
+    columns, rows = (flat - corner).astype(int).T
+    image = np.zeros((rows.max() + 3, columns.max() + 3), np.uint8)
+    image[rows, columns] = 1
+    closed = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8))
+    outline = max(cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    hull = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
+    found = cv2.convexityDefects(outline, hull) if len(hull) > 2 else None
+    defects = np.zeros((0, 4), int) if found is None else found.reshape(-1, 4)
+    defects = defects[defects[:, 3] > 256 * _SLIGHT[0]]
+    return outline.reshape(-1, 2)[defects[:, :3]] + corner, defects[:, 3] / 256

@@ -14,7 +14,7 @@ from tagmask.segment.surfels import Surfels
 
 _SAMPLE = 20_000
 _DIRECTIONS = 32
-_DISTANCES = (0.5, 1.5, 3.0)  # in RMS radii of the cloud
+_DISTANCES = (0.5, 1.5, 3.0)  # in radii of the ball that holds most of the cloud
 _REFINEMENTS = 8
 
 
@@ -22,8 +22,8 @@ def orient(surfels: Surfels, facets: Facets, origin: np.ndarray) -> tuple[Surfel
     """Turn the normals outwards. Also returns the viewpoint that sees most, which may be `origin`."""
     ground = int(np.argmax(facets.counts))
     up = _open_side(facets, ground)
-    centre = surfels.points.mean(axis=0)
-    radius = float(np.sqrt(surfels.points.var(axis=0).sum())) + float(surfels.spacing.mean())
+    centre = np.median(surfels.points, axis=0)
+    radius = np.quantile(np.linalg.norm(surfels.points - centre, axis=1) + surfels.spacing, 0.65)
     directions = _sphere(2 * _DIRECTIONS)
     directions = directions[directions @ up > 0]
     starts = np.concatenate([centre + radius * distance * directions for distance in _DISTANCES])
