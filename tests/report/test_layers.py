@@ -8,11 +8,12 @@ def test_every_class_has_its_own_colour():
     assert len(set(colours.values())) == 255
 
 
-def test_the_overlay_is_clear_on_background_and_void_and_parts_twins():
+def test_the_overlay_dims_background_leaves_void_clear_and_parts_twins():
     mask = np.repeat([[0, 1, 1, 255]], 10, axis=1).repeat(10, axis=0)
     instances = np.repeat([[0, 1, 2, 0]], 10, axis=1).repeat(10, axis=0)
     alpha = layers.overlay(mask, ("background", "can"), instances)[5, :, 3]
-    assert not alpha[:10].any() and not alpha[30:].any()
+    assert 0 < alpha[0] == alpha[9] < 128
+    assert not alpha[30:].any()
     assert np.flatnonzero(alpha == 255).tolist() == [10, 19, 20, 29]
 
 

@@ -35,7 +35,9 @@ def opened(browser, workspace):
     with browser.new_context() as context:
         page = context.new_page()
         page.on("pageerror", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on(
+            "console", lambda line: line.type == "error" and "422" not in line.text and faults.append(line)
+        )
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
         page.goto(address)
         yield page
@@ -89,10 +91,14 @@ def test_correcting_and_retraining(browser, toy_data, out, nested_regions):
 
 def test_tagging_by_keyboard(browser, toy_data):
     (toy_data / "tags.csv").write_text("image,tags\n00.png,\n")
+    (toy_data / "images" / "05.png").write_text("no picture")
     with opened(browser, Tagging(toy_data)) as page:
         expect(page.locator("#scene-place")).to_have_text("2 of 8")
         for key in ["1", "Enter", "2", "3", "3", "Enter", "s", "/", *"pear", "Enter", "Enter", "Enter"]:
             page.keyboard.press(key)
         expect(page.locator("#progress")).to_have_text("5 of 8 scenes tagged")
+        expect(page.locator("#problem")).to_contain_text("05.png")
+        page.keyboard.press("Enter")
+        expect(page.locator("#scene-id")).to_have_text("06")
     rows = (toy_data / "tags.csv").read_text().split()
     assert rows == ["image,tags", "00.png,", "01.png,apple", "02.png,leaf", "03.png,leaf;pear", "04.png,"]

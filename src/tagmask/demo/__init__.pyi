@@ -1,4 +1,5 @@
 from .folder import write_scenes as write_scenes
+from .running import DemoScores as DemoScores
 from .running import run_demo as run_demo
 from .scenes import RenderedScene as RenderedScene
 from .scenes import render_scenes as render_scenes

@@ -41,7 +41,7 @@ def arrange(
 
 def _groups(objects: list[Solid], layout: Layout) -> list[list[Solid]]:
     """Solids that move together, each group standing about the middle of the table."""
-    groups = []
+    groups: list[list[Solid]] = []
     while objects:
         first = objects.pop(0)
         if layout == "twins" and not groups:

@@ -60,7 +60,7 @@ def _voc_boxes(scene: Scene) -> str:
     for box in scene.labels.boxes or ():
         x0, y0, x1, y1 = box.xyxy
         entry = add(ElementTree.SubElement(root, "object"), name=box.name)
-        # VOC counts pixels from 1, and includes both ends.
-        add(ElementTree.SubElement(entry, "bndbox"), xmin=x0 + 1, ymin=y0 + 1, xmax=x1, ymax=y1)
+        # Half-open and from 0, as labelling tools write them.
+        add(ElementTree.SubElement(entry, "bndbox"), xmin=x0, ymin=y0, xmax=x1, ymax=y1)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode") + "\n"

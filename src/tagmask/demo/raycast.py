@@ -36,7 +36,7 @@ class View:
     def rays(self) -> np.ndarray:
         """(3, 3): takes a pixel (x, y, 1) to its ray in the world, of length 1 along the optical axis."""
         c = self.camera
-        return self.axes.T @ np.linalg.inv([[c.fx, 0, c.cx], [0, c.fy, c.cy], [0, 0, 1]])
+        return self.axes.T @ np.linalg.inv(np.array([[c.fx, 0, c.cx], [0, c.fy, c.cy], [0, 0, 1]]))
 
 
 def cast(solids: Sequence[Solid], view: View) -> tuple[np.ndarray, np.ndarray]:

@@ -30,16 +30,6 @@ class DemoScores:
     data: Path
     report: Path
 
-    def __str__(self) -> str:
-        return (
-            f"Learned {len(self.labelled.classes) - 1} objects from the tags of synthetic RGB-D scenes.\n"
-            "Against the true masks, which learning did not read:\n"
-            f"  mIoU {self.labelled.miou:.1f} on the tagged scenes\n"
-            f"  mIoU {self.unseen.miou:.1f} in another room, with no tags\n"
-            f"The scenes, as an example of a data folder: {self.data}\n"
-            f"The report: {self.report}"
-        )
-
 
 def run_demo(
     out: Path | str, *, arrangements: int = 20, objects: int = 8, width: int = 640, jobs: int | None = None

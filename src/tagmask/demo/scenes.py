@@ -85,7 +85,7 @@ def render_scenes(
 
 def _viewpoint(camera: Camera, things: list[Solid], bearing: float, rng: np.random.Generator) -> View:
     """Someone who stands by the table, and steps back until everything on it is in the picture."""
-    corners = np.concatenate([thing.box.corners for thing in things] or [[(0, 0, TABLE[2])]])
+    corners = np.concatenate([thing.box.corners for thing in things] or [np.array([[0, 0, TABLE[2]]])])
     target = (corners.min(axis=0) + corners.max(axis=0)) / 2 + rng.uniform(-0.03, 0.03, 3)
     bearing, rise = bearing + rng.uniform(-0.2, 0.2), np.radians(rng.uniform(27, 45))
     direction = np.array([np.cos(bearing) * np.cos(rise), np.sin(bearing) * np.cos(rise), np.sin(rise)])

@@ -85,7 +85,7 @@ def _noise(rows: int, columns: int) -> np.ndarray:
 
 
 def _shaded(colour: str, gain: np.ndarray) -> np.ndarray:
-    return (gain[..., None] * np.float32(ImageColor.getrgb(colour))).clip(0, 255).astype(np.uint8)
+    return (gain[..., None] * np.array(ImageColor.getrgb(colour), np.float32)).clip(0, 255).astype(np.uint8)
 
 
 def _blend(first: str, second: str, share: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ _COLOURS = (
     *("#d957f0", "#cf9c62", "#45a89a", "#ffc4ec", "#8aad38", "#b8c2ff"),
 )
 _BACKGROUND_COLOUR = "#aab2bf"
-_FILL = 105
+_FILL = 100
+_VEIL = (14, 16, 22, 85)
 
 
 def class_colours(classes: tuple[str, ...]) -> dict[str, str]:
@@ -29,17 +30,21 @@ def class_colours(classes: tuple[str, ...]) -> dict[str, str]:
 def overlay(
     mask: np.ndarray, classes: tuple[str, ...], instances: np.ndarray, drawn: np.ndarray | None = None
 ) -> np.ndarray:
-    """(h, w, 4) uint8: each class in its colour, and a line around each object. `drawn` parts are hatched."""
-    table = np.zeros((256, 4), np.uint8)
+    """(h, w, 4) uint8: each class in its colour, a line around each object, and background dimmed.
+
+    Where the bool map `drawn` is true, the colour is hatched.
+    """
+    solid_colours, fills = np.zeros((2, 256, 4), np.uint8)
     for index, (name, colour) in enumerate(class_colours(classes).items()):
-        table[index] = (*ImageColor.getrgb(colour), 0 if name == BACKGROUND else _FILL)
-    picture = table[mask]
-    solid = _rim(instances.astype(np.float32) * 256 + mask) & (picture[..., 3] > 0)
+        solid_colours[index] = (*ImageColor.getrgb(colour), 255)
+        fills[index] = _VEIL if name == BACKGROUND else (*ImageColor.getrgb(colour), _FILL)
+    solid = _rim(instances.astype(np.float32) * 256 + mask)
+    if BACKGROUND in classes:
+        solid &= mask != classes.index(BACKGROUND)
     if drawn is not None:
         rows, columns = np.ogrid[: mask.shape[0], : mask.shape[1]]
         solid |= drawn & (((rows + columns) % 9 == 0) | _rim(drawn.astype(np.float32)))
-    picture[..., 3][solid] = 255
-    return picture
+    return np.concatenate([fills, solid_colours]).take(mask + 256 * solid, axis=0)
 
 
 def highlight(inside: np.ndarray) -> np.ndarray:

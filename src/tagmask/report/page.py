@@ -23,6 +23,7 @@ ASSETS = Path(__file__).parent / "assets"
 MAX_PICTURES = 48
 
 _SIDE = 512
+_SAMPLES = 4
 _MAX_SUSPECTS = 100
 
 # Pictures stop once this many sites have been read for them, because large scenes are slow to decode.
@@ -74,6 +75,7 @@ def write_report(folder: OutputFolder, data: Dataset, jobs: int = 1) -> None:
         max_suspects=_MAX_SUSPECTS,
         views=views,
         galleries=galleries,
+        samples=_samples(shown, cards[len(worst) :]),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -100,6 +102,12 @@ def _chosen(scenes: list[SceneSummary]) -> tuple[list[SceneSummary], list[SceneS
         turns[main] = turns.get(main, 0) + 1
         ranked.append((turns[main], scene))
     return scenes[:half], [scene for _, scene in sorted(ranked, key=lambda pair: pair[0])[:half]]
+
+
+def _samples(worst: list[_Card], typical: list[_Card]) -> list[_Card]:
+    """Scenes of middling risk for the top of the page, if it has enough for some to be shown twice."""
+    middling = typical or worst[len(worst) // 2 - _SAMPLES // 2 :]
+    return middling[:_SAMPLES] if len(worst) >= 3 * _SAMPLES and len(middling) >= _SAMPLES else []
 
 
 def _cards(draw: Callable[[SceneSummary], _Card], scenes: Sequence[SceneSummary], jobs: int) -> list[_Card]:

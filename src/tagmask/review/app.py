@@ -119,6 +119,7 @@ def _add_edit(app: Flask, workspace: Workspace, name: str, action: Callable[[str
 
     def edit() -> Json:
         with workspace.lock:
+            workspace.refresh()
             scene_id = _known(workspace, _field("id", str))
             action(scene_id)
             return workspace.details(scene_id)

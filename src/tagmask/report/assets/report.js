@@ -6,7 +6,7 @@ for (const button of views) {
   });
 }
 document.querySelector("select").addEventListener("change", ({ target }) => {
-  for (const card of document.querySelectorAll(".card")) {
+  for (const card of document.querySelectorAll("figure")) {
     card.hidden = target.value !== "" && !card.dataset.classes.split(" ").includes(target.value);
   }
 });

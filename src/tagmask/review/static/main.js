@@ -10,14 +10,17 @@ const GALLERY_KEYS = { arrowleft: () => turnPage(-1), arrowright: () => turnPage
 
 async function route() {
   const id = decodeURIComponent(location.hash.slice(1));
-  if (id) {
-    await showScene(id);
-  } else {
-    await loadOverview();
-    await showGallery($("scene").hidden ? undefined : $("scene-id").textContent);
+  try {
+    if (id) {
+      await showScene(id);
+    } else {
+      await loadOverview();
+      await showGallery($("scene").hidden ? undefined : $("scene-id").textContent);
+    }
+  } finally {
+    $("scene").hidden = !id;
+    $("gallery").hidden = !!id;
   }
-  $("scene").hidden = !id;
-  $("gallery").hidden = !!id;
 }
 
 async function refresh() {

@@ -16,19 +16,27 @@ const tagging = () => state.overview.mode === "tag";
 const picture = (layer, query = {}) => address(`/picture/${layer}`, { id: scene.id, version: scene.version, ...query });
 
 export async function showScene(id) {
-  const opened = await get("/api/scene", { id });
-  scene = opened;
+  const place = state.ids.indexOf(id);
   hidePreview();
-  $("layer").hidden = true;
+  try {
+    scene = await get("/api/scene", { id });
+  } catch (error) {
+    // One bad file must not bar the way to the next.
+    scene = { id, unreadable: true, tags: null, suspects: [], markers: [], progress: state.overview.progress };
+    throw error;
+  } finally {
+    $("scene-id").textContent = id;
+    $("scene-place").textContent = place < 0 ? "" : `${place + 1} of ${state.ids.length.toLocaleString("en")}`;
+    $("previous").disabled = place <= 0;
+    $("next").disabled = place === state.ids.length - 1;
+    $("picture").hidden = !!scene.unreadable;
+    $("layer").hidden = true;
+    draw();
+  }
   $("photo").src = address("/picture/photo", { id });
   $("picture").style.setProperty("--aspect", scene.aspect);
-  $("scene-id").textContent = id;
-  const place = state.ids.indexOf(id);
-  $("scene-place").textContent = place < 0 ? "" : `${place + 1} of ${state.ids.length.toLocaleString("en")}`;
-  $("previous").disabled = place <= 0;
-  $("next").disabled = place === state.ids.length - 1;
-  draw();
   await $("photo").decode();
+  // Asking for the next photo has the server decode it while this one is looked at.
   const next = state.ids[place + 1];
   if (next !== undefined) new Image().src = address("/picture/photo", { id: next });
 }
@@ -70,7 +78,7 @@ function draw() {
   if (view === "depth" && !scene.has_depth) view = "masks";
   press($("views"), view);
   $("scale").hidden = view !== "doubt";
-  if (view === "photo") $("layer").hidden = true;
+  if (view === "photo" || scene.unreadable) $("layer").hidden = true;
   else $("layer").src = picture(view);
   $("markers").replaceChildren(...(view === "masks" ? scene.markers.map(marker) : []));
 }
@@ -121,7 +129,7 @@ function toggleTag(name) {
 }
 
 async function saveAndGoOn() {
-  await setTags(scene.tags ?? []);
+  if (!scene.unreadable) await setTags(scene.tags ?? []);
   if ($("next").disabled) location.hash = "";
   else await move(1);
 }

@@ -67,6 +67,7 @@ export function complain(error) {
 }
 
 export function showProgress({ done, total }) {
+  state.overview.progress = { done, total };
   $("progress").textContent = state.overview.mode === "tag"
     ? `${done.toLocaleString("en")} of ${count(total, "scene")} tagged`
     : `${count(done, "scene")} corrected`;

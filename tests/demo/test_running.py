@@ -1,0 +1,30 @@
+import pytest
+
+from tagmask import InputError
+from tagmask.demo import run_demo
+from tagmask.recipes import RECIPES
+from tests.toy import TOY, contents
+
+
+def test_the_demo_learns_from_tags_alone_and_leaves_its_scenes(tmp_path, monkeypatch):
+    monkeypatch.setitem(RECIPES, "default", TOY["toy"])
+    first = run_demo(tmp_path, arrangements=4, objects=5, width=48, jobs=1)
+    assert first.labelled.confusion.sum() == 3 * first.unseen.confusion.sum() == 12 * 48 * 36
+    assert first.report.is_file()
+    assert {path.name for path in first.data.iterdir()} >= {"images", "depth", "camera.json", "tags.csv"}
+    written = contents(tmp_path / "results" / "masks")
+
+    masks = sorted((first.data / "masks").iterdir())
+    for path in masks[1:]:
+        path.write_bytes(masks[0].read_bytes())
+    second = run_demo(tmp_path, jobs=1)
+
+    assert contents(tmp_path / "results" / "masks") == written
+    assert (second.labelled.confusion != first.labelled.confusion).any()
+
+
+def test_a_folder_of_other_things_is_left_alone(tmp_path):
+    (tmp_path / "README.txt").write_text("mine")
+    with pytest.raises(InputError, match="choose a new or empty folder"):
+        run_demo(tmp_path)
+    assert contents(tmp_path) == {"README.txt": b"mine"}
