@@ -13,7 +13,7 @@ from tagmask.io.bags import bag_records, find_bags
 from tagmask.io.cameras import CameraLike
 from tagmask.io.clouds import CLOUD_SUFFIXES, cloud_record
 from tagmask.io.images import IMAGE_SUFFIXES
-from tagmask.io.listing import LABEL_FOLDERS, SCENE_FOLDERS, Listing, list_folder, split_suffix
+from tagmask.io.listing import LABEL_FOLDERS, SCENE_FOLDERS, list_folder, split_suffix
 from tagmask.io.photos import photo_record
 from tagmask.io.rgbd_layouts import find_frame, find_frames
 from tagmask.io.video import VIDEO_SUFFIXES, video_records
@@ -64,10 +64,14 @@ def discover(
                 item, home = finder.file(path)
                 sources.setdefault((home, True), Source(home, partial=True)).items.append(item)
     found = list(sources.values())
+    _drop_repeats(found)
+    wanted = (
+        {item.path for source in found for item in source.items} if any(s.partial for s in found) else set()
+    )
     for source in found:
         finder.drop_namesakes(source)
         if source.partial and with_labels:
-            _add_surroundings(source)
+            _add_surroundings(source, wanted)
     _tell_apart(found)
     return found, finder.problems
 
@@ -162,14 +166,21 @@ def _bag_id(bag: Path, folder: Path) -> str:
     return (name if bag.is_dir() else name.with_suffix("")).as_posix()
 
 
-def _add_surroundings(source: Source) -> None:
+def _add_surroundings(source: Source, wanted: set[Path]) -> None:
     """Add the labels that lie with single files, and the files beside them, which those labels also name."""
-    listing: Listing = list_folder(source.folder, only=COLOUR_FOLDERS | LABEL_FOLDERS)
-    wanted = {item.path for item in source.items}
+    listing = list_folder(source.folder, only=COLOUR_FOLDERS | LABEL_FOLDERS)
     source.items += [Item(path, id, []) for path, id, _ in listing.scenes if path not in wanted]
-    unwanted = {item.path.stem for item in source.items} - {path.stem for path in wanted}
+    unwanted = {item.path.stem for item in source.items} - {i.path.stem for i in source.items if i.records}
     source.masks = listing.masks
     source.others = [path for path in listing.others if path.stem not in unwanted]
+
+
+def _drop_repeats(sources: list[Source]) -> None:
+    """A file that several of the paths lead to is one scene."""
+    seen: set[Path] = set()
+    for source in sources if len(sources) > 1 else ():
+        source.items = [item for item in source.items if item.path not in seen]
+        seen.update(item.path for item in source.items if item.records)
 
 
 def _tell_apart(sources: list[Source]) -> None:
@@ -189,7 +200,7 @@ def _tell_apart(sources: list[Source]) -> None:
         if not clashing:
             break
         if all(depths[n] >= len(sources[n].folder.parts) for n in clashing):
-            raise InputError("is named twice, as a folder and through its files", sources[clashing[0]].folder)
+            raise InputError("has two scenes with one ID; rename one of them", sources[clashing[0]].folder)
         for n in clashing:
             depths[n] += 1
     for source, prefix in zip(sources, prefixes, strict=True):

@@ -45,7 +45,7 @@ def to_rgb(image: Image.Image) -> np.ndarray:
 def orientation(image: Image.Image) -> int:
     """The EXIF orientation, from 1 (stored upright) to 8."""
     value = image.getexif().get(0x0112)
-    return int(value) if value in range(1, 9) else 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Legends: the class that each mask value or colour stands for."""
 
+import os
 import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +16,15 @@ from tagmask.labels import BACKGROUND, VOID
 from tagmask.limits import MAX_CLASSES
 
 IGNORE = "__ignore__"
+CLASSES_FILE = "classes.txt"
 
 # Ours, then those of CVAT, labelme, CamVid and Roboflow.
 LEGEND_FILES = (
-    *("classes.txt", "labelmap.txt", "class_names.txt"),
+    *(CLASSES_FILE, "labelmap.txt", "class_names.txt"),
     *("label_colors.txt", "class_dict.csv", "_classes.csv"),
 )
 
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\u200b\ufeff\ud800-\udfff]")
 _GAP = r"[\s,;:]+"
 _COLOUR = rf"\(?(?P<r>\d{{1,3}}){_GAP}(?P<g>\d{{1,3}}){_GAP}(?P<b>\d{{1,3}})\)?|#(?P<hex>[0-9a-fA-F]{{6}})"
 _COLOUR_LINES = (
@@ -32,10 +37,21 @@ _VOC_VOID_COLOUR = 0xE0E0C0
 _UNNAMED = 256
 
 
-def class_name(text: object) -> str:
-    """A name as it was typed, less stray spaces, and with every spelling of background made one."""
-    name = " ".join(str(text).split())
+@lru_cache(4096)
+def class_name(text: str | int | None) -> str:
+    """A name as it was typed, less stray spaces and invisible marks. Every spelling of background is one."""
+    visible = _INVISIBLE.sub("", "" if text is None else str(text))
+    name = " ".join(unicodedata.normalize("NFC", visible).split())
     return BACKGROUND if name.strip("_").lower() == BACKGROUND else name
+
+
+def find_legends(folder: Path, names: Sequence[str] = LEGEND_FILES) -> list[Path]:
+    """The files in a folder that have these names, in any letter case, in the order of the names."""
+    try:
+        present = {name.lower(): name for name in os.listdir(folder)}  # noqa: PTH208
+    except OSError:
+        return []
+    return [folder / present[name] for name in names if name in present]
 
 
 @dataclass(frozen=True)

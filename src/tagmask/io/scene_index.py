@@ -33,8 +33,8 @@ class _Place(NamedTuple):
 
 
 def fold(text: str) -> str:
-    """Text as it is compared: one letter case, and one form of each accent."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+    """Text as it is compared: one letter case, and one form of each accent, space and digit."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def looks_like_scene(name: str) -> bool:
@@ -128,7 +128,7 @@ class SceneIndex:
     @cached_property
     def _by_number(self) -> dict[int, list[_Place]]:
         """A spreadsheet turns the name 000032 into 32."""
-        by_number = defaultdict(list)
+        by_number: dict[int, list[_Place]] = defaultdict(list)
         for stem, places in self._by_stem.items():
             if stem.isdecimal():
                 by_number[int(stem)] += places

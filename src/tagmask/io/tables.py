@@ -1,7 +1,9 @@
 """Tables as people save them: delimited text or a workbook, as rows of trimmed text."""
 
 import csv
+import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from io import StringIO
 from itertools import islice
@@ -14,9 +16,12 @@ from tagmask.io.text import read_text
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}
 MAX_TABLE_BYTES = 256 * 2**20
+MAX_CELLS = 30_000_000
 
 _DELIMITERS = ",\t;| "
 _SAMPLE_ROWS = 200
+_FAILED_CELL = re.compile(rb'\br="([A-Z]+\d+)"[^<>]*\bt="e"')
+_FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
 
 
@@ -74,17 +79,41 @@ def _read_workbook(path: Path) -> list[list[Row]]:
     try:
         _check_bytes(path.stat().st_size, path)
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                _check_bytes(sum(member.file_size for member in archive.infolist()), path)
+            _check_archive(path)
         with CalamineWorkbook.from_path(path) as book:
-            shown = [
-                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
-            ]
-            grids = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown]
-    except (CalamineError, OSError, zipfile.BadZipFile) as error:
+            shown = [sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            merges = path.suffix.lower() != ".ods"
+            sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=merges) for sheet in shown]
+            grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
+    except (CalamineError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"is not a readable workbook: {error}", path) from None
+    for sheet, grid in zip(sheets, grids, strict=True):
+        # A cell that is merged down over several rows speaks for each of them.
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+            for cells in grid[top + 1 : bottom + 1]:
+                cells[column : column + 1] = grid[top][column : column + 1]
     numbered = (enumerate(grid, 1) for grid in grids)
     return [[row for n, cells in rows if (row := _row(n, list(map(_shown, cells))))] for rows in numbered]
+
+
+def _check_archive(path: Path) -> None:
+    """A sheet is loaded as a full grid, so one stray cell far away could take all the memory."""
+    with zipfile.ZipFile(path) as archive:
+        _check_bytes(sum(member.file_size for member in archive.infolist()), path)
+        for name in archive.namelist():
+            sheet = archive.read(name) if name.startswith("xl/worksheets/") else b""
+            if failed := _FAILED_CELL.search(sheet):  # it would be read as blank
+                raise InputError(
+                    f"the formula in {failed[1].decode()} gives an error; mend or clear it", path
+                )
+            if cells := _FILLED_CELL.findall(sheet):
+                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+                if columns * (rows := max(int(row) for _, row in cells)) > MAX_CELLS:
+                    raise InputError(
+                        f"a sheet reaches {letters.decode()}{rows}, over the limit of {MAX_CELLS:,} cells",
+                        path,
+                    )
 
 
 def _shown(value: object) -> str:

@@ -11,7 +11,7 @@ from tagmask.errors import InputError, Problem
 from tagmask.io.discovery import Source
 from tagmask.io.formats.shapes import Shape
 from tagmask.io.image_header import Size
-from tagmask.io.legends import LEGEND_FILES, Legend, read_legend
+from tagmask.io.legends import Legend, find_legends, read_legend
 from tagmask.io.photos import header_of
 from tagmask.io.scene_index import Match, SceneIndex
 from tagmask.io.text import read_json, read_xml
@@ -121,8 +121,9 @@ class Survey:
 
     def legend_for(self, folder: Path) -> Legend | None:
         """The nearest legend to the masks in `folder`."""
-        paths = (place / name for place in self.folders_around(folder) for name in LEGEND_FILES)
-        return next((read_legend(path) for path in paths if path.is_file()), None)
+        return next(
+            (read_legend(path) for place in self.folders_around(folder) for path in find_legends(place)), None
+        )
 
 
 class Format(Protocol):

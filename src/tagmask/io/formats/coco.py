@@ -37,6 +37,8 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
             shapes[id].append(shape(annotation, names[category], entries[id].size))
         except InputError as error:
             raise InputError(f"annotation {annotation.get('id')}: {error}") from None
+        except (TypeError, ValueError):
+            raise InputError(f"annotation {annotation.get('id')}: its coordinates are not valid") from None
     yield from entries.values()
 
 
@@ -66,7 +68,7 @@ def shape(annotation: Mapping[str, Any], name: str, image_size: Size | None) -> 
     outline = _outline(segmentation, image_size) if segmentation else None
     score = float(annotation.get("score", 1.0))
     if bbox := annotation.get("bbox"):
-        x, y, width, height = bbox
+        x, y, width, height = map(float, bbox)
         if width > 0 and height > 0 and isfinite(x + y + width + height):
             return Shape(name, (x, y, x + width, y + height), outline, score)
         if outline is None:

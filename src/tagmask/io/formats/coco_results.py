@@ -12,7 +12,7 @@ from tagmask.errors import InputError
 from tagmask.io.formats import coco
 from tagmask.io.formats.base import Entry, LabelFile, Survey
 from tagmask.io.formats.shapes import Shape
-from tagmask.io.legends import class_name, read_names
+from tagmask.io.legends import CLASSES_FILE, class_name, find_legends, read_names
 
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
@@ -63,8 +63,10 @@ def _catalogue(file: LabelFile, survey: Survey) -> tuple[dict[Any, Any], dict[An
             names |= coco.categories(document) if present else {}
         if images:
             return images, names
-    lists = (folder / "classes.txt" for folder in survey.folders_around(file.path.parent))
-    return {}, next((read_names(path) for path in lists if path.is_file()), {})
+    places = survey.folders_around(file.path.parent)
+    return {}, next(
+        (read_names(path) for place in places for path in find_legends(place, [CLASSES_FILE])), {}
+    )
 
 
 def _listing(file: LabelFile) -> dict[str, Any]:

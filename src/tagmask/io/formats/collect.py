@@ -17,7 +17,7 @@ from tagmask.io.formats.drawing import Drawing
 from tagmask.io.formats.mask_files import MaskSet, cloud_masks, names_for
 from tagmask.io.formats.spelling import likely_typos, one_spelling
 from tagmask.io.formats.table import FORMATS
-from tagmask.io.legends import IGNORE, read_names
+from tagmask.io.legends import CLASSES_FILE, IGNORE, read_names
 from tagmask.io.photos import header_of
 from tagmask.labels import BACKGROUND, Labels, Mask
 
@@ -71,7 +71,7 @@ class Collector:
     def read_class_lists(self, source: Source) -> None:
         """A classes.txt gives the order and spelling of the classes, whatever kind the labels are."""
         for path in source.others:
-            if path.name == "classes.txt":
+            if path.name.lower() == CLASSES_FILE:
                 try:
                     self._listed |= dict.fromkeys(read_names(path).values())
                 except InputError as error:
@@ -95,7 +95,9 @@ class Collector:
         usual = Counter[str]()
         for name, count in counts.items():
             usual[spelling[name]] += count
-        for name, meant in likely_typos(usual, self.survey.declared):
+        if nameless := self._first_use.get(""):
+            self.survey.problems.append(nameless.problem("a class has no name"))
+        for name, meant in likely_typos(dict(sorted(usual.items())), self.survey.declared):
             if claim := self._first_use.get(name):
                 self.survey.problems.append(
                     claim.problem(f"{name!r} may be a typo for {meant!r}", fatal=False)
@@ -169,14 +171,15 @@ class Collector:
         self.survey.problems.append(Problem(message, last.path))
 
     def _close_folders(self, chosen: dict[Record, Claim]) -> None:
-        closed = {
-            record.files[0].parent: claim for record, claim in chosen.items() if claim.entry.closes_folder
-        }
-        items = (item for source in self.survey.sources for item in source.items) if closed else ()
-        for item in items:
-            if claim := closed.get(item.path.parent):
-                empty = claim._replace(entry=Entry([item.id], shapes=[]))
-                chosen |= {record: empty for record in item.records if record not in chosen}
+        closed = {r.files[0].parent: claim for r, claim in chosen.items() if claim.entry.closes_folder}
+        added = Counter[Path]()
+        for item in (item for source in self.survey.sources for item in source.items) if closed else ():
+            for record in item.records:
+                if record not in chosen and (claim := closed.get(item.path.parent)):
+                    chosen[record] = claim._replace(entry=Entry([item.id], shapes=[]))
+                    added[item.path.parent] += 1
+        for folder, count in added.items():
+            self.survey.note(f"{count} image(s) that the labels omit are taken to hold no objects", folder)
 
     def _drawing(self, record: Record, claim: Claim) -> Drawing | None:
         entry = claim.entry

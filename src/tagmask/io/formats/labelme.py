@@ -12,7 +12,7 @@ from PIL import Image
 from tagmask.errors import InputError
 from tagmask.io.formats.base import Entry, LabelFile, Survey
 from tagmask.io.formats.run_lengths import Runs
-from tagmask.io.formats.shapes import Shape, box, ellipse, grouped, patch, polygon, scribble
+from tagmask.io.formats.shapes import Shape, box, ellipse, grouped, inked_polygon, patch, scribble
 from tagmask.io.images import check_size
 from tagmask.io.legends import IGNORE, class_name
 
@@ -40,13 +40,11 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
 
 
 def _shape(shape: Mapping[str, Any]) -> Shape:
-    name = class_name(shape["label"] or "")
-    if not name:
-        raise InputError("a shape has no label")
+    name = class_name(shape["label"])
     points = [float(value) for x, y in shape["points"] for value in (x, y)]
     match shape.get("shape_type") or "polygon":
         case "polygon" if len(points) > 4:
-            return polygon(name, points)
+            return inked_polygon(name, points)
         case "rectangle" | "oriented_rectangle" | "rotation":
             return box(name, points)
         case "circle":

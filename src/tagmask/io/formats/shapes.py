@@ -38,6 +38,18 @@ class Polygons(NamedTuple):
             _fill(canvas, _points(part) - 0.5, value)
 
 
+class InkedPolygon(NamedTuple):
+    """Filled as Ultralytics and labelme do: a vertex names a pixel, and the outline's own pixels belong."""
+
+    points: Coordinates
+
+    def paint(self, canvas: np.ndarray, value: int) -> None:
+        import cv2
+
+        vertices = np.floor(_points(self.points) + 1e-3).clip(-(2**15), 2**17).astype(np.int32)
+        cv2.fillPoly(canvas, [vertices], (value,))
+
+
 class Scribble(NamedTuple):
     """A line through the points, or if not `joined` a click on each. It does not say how far a class goes."""
 
@@ -64,8 +76,12 @@ def box(name: str, points: Coordinates, score: float = 1.0) -> Shape:
     return Shape(name, (min(xs), min(ys), max(xs), max(ys)), None, score)
 
 
-def polygon(name: str, points: Coordinates, score: float = 1.0) -> Shape:
-    return Shape(name, box(name, points).box, Polygons([points]), score)
+def polygon(name: str, points: Coordinates) -> Shape:
+    return Shape(name, box(name, points).box, Polygons([points]))
+
+
+def inked_polygon(name: str, points: Coordinates, score: float = 1.0) -> Shape:
+    return Shape(name, box(name, points).box, InkedPolygon(points), score)
 
 
 def ellipse(name: str, x: float, y: float, radius_x: float, radius_y: float, degrees: float = 0) -> Shape:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from tagmask.io.scene_index import fold
+from tagmask.io.tags import loose_words
 from tagmask.limits import MAX_CLASSES
 
 # A name is taken for a slip only beside one that is this many times as common.
@@ -19,7 +20,7 @@ def one_spelling(counts: Mapping[str, int], declared: Collection[str]) -> dict[s
     alike = defaultdict(list)
     for name in {*counts, *declared}:
         alike[fold(name)].append(name)
-    spelling = {}
+    spelling: dict[str, str] = {}
     for forms in alike.values():
         usual = max(forms, key=lambda name: (name in declared, counts.get(name, 0), name))
         spelling |= {name: name if name in declared else usual for name in forms}
@@ -27,7 +28,7 @@ def one_spelling(counts: Mapping[str, int], declared: Collection[str]) -> dict[s
 
 
 def likely_typos(counts: Mapping[str, int], declared: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Pairs of an undeclared name and the declared or far commoner one that it probably means."""
+    """Pairs of an undeclared name and what it may mean: a declared or far commoner one, or several."""
     if len(counts) > 2 * MAX_CLASSES:  # the data will be refused, and comparing all pairs would be slow
         return
     known = sorted({*counts, *declared}, key=lambda name: (-counts.get(name, 0), name))
@@ -36,6 +37,10 @@ def likely_typos(counts: Mapping[str, int], declared: Collection[str]) -> Iterat
             rivals = (other for other in known if other in declared or counts[other] >= _RARER * count)
             if meant := next((other for other in rivals if _one_slip_apart(name, other)), None):
                 yield name, meant
+            elif len(words := loose_words(name)) > 1 and all(
+                word in counts or word in declared for word in words
+            ):
+                yield name, ";".join(words)
 
 
 def _one_slip_apart(first: str, second: str) -> bool:

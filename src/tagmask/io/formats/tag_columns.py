@@ -9,13 +9,7 @@ from tagmask.errors import InputError
 from tagmask.io.legends import class_name
 from tagmask.io.scene_index import fold, looks_like_scene
 from tagmask.io.tables import Row
-from tagmask.io.tags import unguard
-
-_YES = frozenset(
-    {"yes", "y", "true", "t", "x", "×", "+", "✓", "✔", "☑", "ja", "oui", "si", "sí", "wahr", "vrai"}
-)
-_NO = frozenset({"", "no", "n", "false", "f", "-", "–", "☐", "nein", "non", "falsch", "faux"})
-_COUNT = re.compile(r"(-1|\d{1,3})(?:[.,]0+)?")
+from tagmask.io.tags import flag, only_yes_and_no, unguard
 
 
 def _heading(words: str, endings: str = "") -> re.Pattern[str]:
@@ -33,6 +27,7 @@ _REMARKS = _heading(
     "unnamed|index|idx|id|no|nr|row|note|comment|remark|description|caption|date|time|timestamp|split|set|subset|fold|"
     "source|author|annotator|reviewer|checked|reviewed|verified|status|width|height|[xy]m(?:in|ax)|folder|url|path"
 )
+_TOTALS = ("total", "totals", "sum", "count")
 _UNLABELLED = ("unlabeled", "unlabelled")
 
 
@@ -60,14 +55,6 @@ class Layout:
     certain: bool = True
 
 
-def flag(cell: str) -> bool | None:
-    """Whether a cell says yes (a count above 0 does), or `None` if it says neither yes nor no."""
-    word = unguard(cell).lower().rstrip("\ufe0f")
-    if count := _COUNT.fullmatch(word):
-        return int(count[1]) > 0
-    return True if word in _YES else False if word in _NO else None
-
-
 def find_layout(rows: Sequence[Row], knows: Callable[[str], bool]) -> Layout | None:
     """The layout, or `None` if no column names scenes. Raises `InputError` if it could mean two things."""
     image = _image_column(rows, knows)
@@ -90,7 +77,7 @@ def _with_heading(heading: Row, body: Sequence[Row], image: int, others: list[in
 
     # Classes can be called "label_0" or "object", if their columns are of yes and no like the others.
     marks = [cell for column in listed for cell in cells[column]]
-    like_classes = len(rest) > 1 and flagged.issuperset(rest) and marks and _only_yes_and_no(marks)
+    like_classes = len(rest) > 1 and flagged.issuperset(rest) and marks and only_yes_and_no(marks)
     if listed and (presence is not None or not like_classes):
         return _list_columns(Layout(body, image, listed, presence=presence), heading)
     used = [column for column in rest if column in filled]
@@ -155,7 +142,7 @@ def _image_column(rows: Sequence[Row], knows: Callable[[str], bool]) -> int | No
 def _split_heading(
     rows: Sequence[Row], image: int, knows: Callable[[str], bool]
 ) -> tuple[Row | None, list[Row]]:
-    """The heading and the rows below it. Titles above it, comments and repeats of it are dropped."""
+    """The heading and the rows below it. Titles, comments, totals and repeats of the heading are dropped."""
 
     def names_scene(row: Row) -> bool:
         name = unguard(row.cell(image))
@@ -169,17 +156,21 @@ def _split_heading(
         and not looks_like_scene(name)
     ):
         first += any(_TAGS.fullmatch(_word(cell)) for cell in rows[first].cells)
-    above = [n for n in range(first) if len(rows[n].cells) > 1]
+    above = [
+        n for n in range(first) if not only_yes_and_no(rows[n].cells[:image] + rows[n].cells[image + 1 :])
+    ]
     titled = [n for n in range(first) if _IMAGE.fullmatch(_word(rows[n].cell(image)))]
     tagged = [n for n in above if any(_TAGS.fullmatch(_word(cell)) for cell in rows[n].cells[image + 1 :])]
     if not (candidates := [n for n in titled if n in above] or titled or tagged or above):
         heading, body = None, rows[first:]
     else:
         heading, body = rows[candidates[-1]], rows[candidates[-1] + 1 :]
-    repeat = heading and heading.cells
-    return heading, [
-        row for row in body if row.cells != repeat and (row.cells[0][:1] != "#" or names_scene(row))
-    ]
+
+    def is_aside(row: Row) -> bool:
+        marked = row.cells[0].startswith("#") or _word(row.cell(image) or row.cells[0]) in _TOTALS
+        return (marked and not names_scene(row)) or (heading is not None and row.cells == heading.cells)
+
+    return heading, [row for row in body if not is_aside(row)]
 
 
 def _mostly_flags(cells: Sequence[str]) -> bool:
@@ -196,7 +187,7 @@ def _without_heading(body: Sequence[Row], image: int, others: list[int]) -> Layo
     cells = [row.cell(column) for row in body for column in columns if row.cell(column)]
     if not cells:
         raise InputError("lists scenes but no tags; write `image,tags`, then a row for each scene")
-    if (len(columns) > 1 and all(flag(cell) is not None for cell in cells)) or _only_yes_and_no(cells):
+    if (len(columns) > 1 and all(flag(cell) is not None for cell in cells)) or only_yes_and_no(cells):
         raise InputError(
             "the columns of yes and no need a first row that names their classes", line=body[0].line
         )
@@ -209,10 +200,10 @@ def _class_columns(
     for column in filled:
         if column > image and not heading.cell(column):
             raise InputError(f"column {column + 1} has no heading; name its class", line=heading.line)
-    if len(columns) == 1 and not _only_yes_and_no([row.cell(columns[0]) for row in body]):
+    if len(columns) == 1 and not only_yes_and_no([row.cell(columns[0]) for row in body]):
         title = heading.cell(columns[0])
         raise InputError(
-            f"the numbers under {title!r} could be classes or counts; call the column `tags`, or write 1 and 0",
+            f"the numbers under {title!r} could be classes or counts; call it `tags`, or write 1 and 0",
             line=heading.line,
         )
     flags = {column: class_name(unguard(heading.cell(column))) for column in columns}
@@ -221,17 +212,11 @@ def _class_columns(
     return Layout(body, image, flags=flags, unlabelled=unlabelled)
 
 
-def _only_yes_and_no(cells: Sequence[str]) -> bool:
-    """Unlike numbers that go above 1, which may be names."""
-    counts = (int(count[1]) for cell in cells if (count := _COUNT.fullmatch(cell)))
-    return all(flag(cell) is not None for cell in cells) and max(counts, default=0) <= 1
-
-
 def _list_columns(layout: Layout, heading: Row) -> Layout:
     """Let tags run on into the columns that have no heading, as they do when a list is not in quotes."""
     last, width = max(layout.lists), len(heading.cells)
     cells = [row.cell(column) for row in layout.rows for column in layout.lists if row.cell(column)]
-    if {True, False} <= set(map(flag, cells)) and _only_yes_and_no(cells):
+    if {True, False} <= set(map(flag, cells)) and only_yes_and_no(cells):
         message = f"{heading.cell(last)!r} holds only yes and no; give the column the name of its class"
         raise InputError(message, line=heading.line)
     if last >= width - 1:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 
 from tagmask.errors import InputError
 from tagmask.io.formats.base import Entry, LabelFile, Survey
-from tagmask.io.formats.tag_columns import Layout, find_layout, flag
+from tagmask.io.formats.tag_columns import Layout, find_layout
 from tagmask.io.scene_index import fold, looks_like_scene
 from tagmask.io.tables import TABLE_SUFFIXES, Row, read_sheets
-from tagmask.io.tags import split_tags, unguard
+from tagmask.io.tags import flag, loose_words, split_tags, unguard
 
 _TELLING_NAME = re.compile("tag|label|class|annot", re.IGNORECASE)
-_LOOSE_SEPARATOR = re.compile(r"\s*[/+&]\s*|\s+and\s+|\s+")
+_SEPARATOR = re.compile("[;,|]")
 
 
 def is_own(file: LabelFile) -> bool:
@@ -44,7 +44,8 @@ def read(file: LabelFile, survey: Survey) -> list[Entry]:
     if expected and not layouts:
         raise InputError("no column names the scenes; write `image,tags`, then a row for each scene")
     entries = [entry for layout in layouts for entry in _entries(layout, survey)]
-    if not any(len(entry.tags or ()) > 1 for entry in entries):
+    lists = (row.cell(column) for layout in layouts for row in layout.rows for column in layout.lists)
+    if any(layout.lists for layout in layouts) and not any(_SEPARATOR.search(cell) for cell in lists):
         _split_loose_lists(entries, survey.declared)
     return entries
 
@@ -94,8 +95,9 @@ def _split_loose_lists(entries: Sequence[Entry], declared: Collection[str]) -> N
     known = set(map(fold, declared))
     alone = {fold(tag) for entry in entries for tag in entry.tags or ()}
     for entry in entries:
-        for tag in entry.tags or ():
-            words = _LOOSE_SEPARATOR.split(tag)
+        if entry.tags and len(entry.tags) == 1:
+            (tag,) = entry.tags
+            words = loose_words(tag)
             if len(words) < 2 or fold(tag) in known:
                 continue
             if known.issuperset(map(fold, words)):

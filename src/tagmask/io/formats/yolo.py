@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tagmask.errors import InputError
 from tagmask.io.formats.base import Entry, LabelFile, Survey
-from tagmask.io.formats.shapes import Shape, box, polygon
+from tagmask.io.formats.shapes import Shape, box, inked_polygon
 from tagmask.io.image_header import Size
-from tagmask.io.legends import LEGEND_FILES, class_name, read_names
+from tagmask.io.legends import CLASSES_FILE, LEGEND_FILES, class_name, find_legends, read_names
 from tagmask.io.text import read_text, read_yaml
 
-_NAME_LISTS = ("classes.txt", "*.names", "*.labels", "labels.txt")
+_NAME_LISTS = (CLASSES_FILE, "_darknet.labels", "labels.txt")
 _FIRST_LINE = re.compile(r"\s*($|\d+(\.0*)?([ \t,]+-?[\d.]\S*){2,})")
 _MOST_OUTSIDE = 0.5
 
@@ -25,7 +25,7 @@ class _Classes:
 
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
-    if file.suffix != ".txt" or file.path.name in (*LEGEND_FILES, *_NAME_LISTS):
+    if file.suffix != ".txt" or file.path.name.lower() in (*LEGEND_FILES, *_NAME_LISTS):
         return False
     has_image = survey.index.knows(file.namesake)
     if "labels" in file.path.parts[-3:-1]:
@@ -44,7 +44,7 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
             except InputError as error:
                 raise InputError(str(error), file.path, number) from None
     # In a data set with a data.yaml, an image that has no text file is one with no objects.
-    closes = classes.source.suffix in (".yaml", ".yml")
+    closes = classes.source.suffix.lower() in (".yaml", ".yml")
     yield Entry([file.namesake], None, shapes, layered=False, required=False, closes_folder=closes)
 
 
@@ -69,7 +69,7 @@ def _shape(line: str, classes: _Classes, size: Size) -> Shape:
         values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
     # Fractions are written to six places or so, which leaves whole pixels a hair off.
     pixels = [round(value * size[axis % 2], 2) for axis, value in enumerate(values)]
-    return box(name, pixels, score) if is_box else polygon(name, pixels, score)
+    return box(name, pixels, score) if is_box else inked_polygon(name, pixels, score)
 
 
 def _classes_for(folder: Path, survey: Survey) -> _Classes:
@@ -84,14 +84,16 @@ def _classes_for(folder: Path, survey: Survey) -> _Classes:
 
 
 def _classes_in(folder: Path) -> Iterator[_Classes]:
-    for path in sorted(folder.glob("[!.]*.y*ml"), key=lambda path: (path.stem != "data", path)):
-        if "names" in read_text(path) and isinstance(config := read_yaml(path), dict):
+    for path in sorted(folder.glob("[!.]*.[yY]*"), key=lambda path: (path.stem != "data", path)):
+        if (
+            path.suffix.lower() in (".yaml", ".yml")
+            and "names" in read_text(path)
+            and isinstance(config := read_yaml(path), dict)
+        ):
             listed = config.get("names")
             if isinstance(listed, dict | list):
                 pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
                 names = {int(id): class_name(name) for id, name in pairs}
                 yield _Classes(dict(sorted(names.items())), path, "kpt_shape" in config)
-    for pattern in _NAME_LISTS:
-        yield from (
-            _Classes(read_names(path), path) for path in sorted(folder.glob(pattern)) if path.name[0] != "."
-        )
+    for path in find_legends(folder, _NAME_LISTS) or sorted(folder.glob("[!.]*.names")):
+        yield _Classes(read_names(path), path)

@@ -1,0 +1,35 @@
+import numpy as np
+
+from tests.folders import boxes_of, build, cvat, errors_in, labels_in, named
+
+
+def read(folder, shapes):
+    return labels_in(build(folder, "images/a.jpg", files={"annotations.xml": cvat(shapes)}))["a"]
+
+
+def test_masks_run_along_rows_and_z_order_decides_what_is_on_top(tmp_path):
+    labels = read(
+        tmp_path,
+        '<mask label="pin" rle="1, 3, 2" left="5" top="6" width="3" height="2" z_order="1"/>'
+        '<polygon label="mat" points="0,0;20,0;20,20;0,20" z_order="0"/>',
+    )
+    assert np.argwhere(named(labels.mask) == "pin").tolist() == [[6, 6], [6, 7], [7, 5]]
+
+
+def test_boxes_and_ellipses_turn_about_their_centres(tmp_path):
+    labels = read(
+        tmp_path,
+        '<box label="a" xtl="6" ytl="8" xbr="14" ybr="12" rotation="90"/>'
+        '<ellipse label="b" cx="30" cy="10" rx="6" ry="2" rotation="90"/>',
+    )
+    assert boxes_of(labels) == [("a", (8, 6, 12, 14)), ("b", (28, 4, 32, 16))]
+
+
+def test_a_task_of_tags_has_no_boxes(tmp_path):
+    labels = read(tmp_path, '<tag label="cat"/>')
+    assert labels.kinds == ("tags",) and labels.tags == {"cat"}
+
+
+def test_video_tracks_are_refused(tmp_path):
+    build(tmp_path, "a.jpg", files={"annotations.xml": '<annotations><track id="0"/></annotations>'})
+    assert "CVAT for images" in errors_in(tmp_path)[0]

@@ -1,0 +1,150 @@
+import openpyxl
+import pytest
+
+from tests.folders import build, errors_in, notes_in, tags_in
+
+PHOTOS = ("a.jpg", "b b.jpg", "c.jpg", "d.jpg")
+EXPECTED = {"a": {"cat", "dog"}, "b b": {"dog"}, "c": set(), "d": None}
+
+SAME = {
+    "plain": "image,tags\na.jpg,cat;dog\nb b.jpg,dog\nc.jpg,\n",
+    "no trailing comma": "image,tags\na.jpg,cat;dog\nb b.jpg,dog\nc.jpg",
+    "no heading": "a.jpg,cat;dog\nb b.jpg,dog\nc.jpg,\n",
+    "semicolons": 'image;tags\na.jpg;"cat;dog"\nb b.jpg;dog\nc.jpg;\n',
+    "semicolons throughout": "image;tags\na.jpg;cat;dog\nb b.jpg;dog\nc.jpg;\n",
+    "commas throughout": "image,tags\na.jpg,cat,dog\nb b.jpg,dog\nc.jpg\n",
+    "padded commas": "image,tags,\na.jpg,cat,dog\nb b.jpg,dog,\nc.jpg,,\n",
+    "quoted commas": 'image, tags\na.jpg, "cat, dog"\nb b.jpg, dog\nc.jpg, \n',
+    "tabs": "image\ttags\na.jpg\tcat, dog\nb b.jpg\tdog\nc.jpg\t\n",
+    "pipes": "image|tags\na.jpg|cat;dog\nb b.jpg|dog\nc.jpg|\n",
+    "windows": "\ufeffsep=,\r\nimage,tags\r\na.jpg,cat;dog\r\nb b.jpg,dog\r\nc.jpg,\r\n",
+    "old mac": "image,tags\ra.jpg,cat;dog\rb b.jpg,dog\rc.jpg,\r",
+    "titles and gaps": "My pets,\nMay,me\n,\nimage,tags\n\na.jpg,cat;dog\n,\nb b.jpg,dog\nc.jpg,\n\n",
+    "other words": " File Name , LABELS \n A.JPG , Cat ; dog ;\nb b.jpg,DOG\nc.jpg,none\nb b,dog\na,cat",
+    "other language": "Aufnahme;Tiere\na.jpg;cat,dog\nb b.jpg;dog\nc.jpg;\n",
+    "folders": "image,tags\nC:\\pets\\a.jpg,cat;dog\n./images/b b.jpg,dog\nc,\n",
+    "tags first": "tags,image\ncat;dog,a.jpg\ndog,b b.jpg\n,c.jpg\n",
+    "remarks": "no,image,date,tags,notes\n1,a.jpg,May,cat;dog,x\n2,b b.jpg,May,dog,blurry\n3,c.jpg,May,,\n",
+    "pandas": ",image,tags\n0,a.jpg,\"['cat', 'dog']\"\n1,b b.jpg,['dog']\n2,c.jpg,[]\n",
+    "lines in a cell": 'image,tags\na.jpg,"cat\ndog"\nb b.jpg,dog\nc.jpg,\n',
+    "two files joined": "image,tags\na.jpg,cat;dog\n# later\nimage,tags\nb b.jpg,dog\nc.jpg,\n",
+    "row per tag": "image,label\na.jpg,cat\nb b.jpg,dog\na.jpg,dog\nc.jpg,\n",
+    "row per answer": "image,label,present\na,cat,1\na,dog,1\nb b,cat,0\nb b,dog,1\nc,cat,0",
+    "column per tag": "image,tag 1,tag 2\na.jpg,cat,dog\nb b.jpg,dog,\nc.jpg,,\n",
+    "ones": "image,cat,dog\na.jpg,1,1\nb b.jpg,0,1\nc.jpg,0,0\n",
+    "decimals": "image;cat;dog\na.jpg;1,0;1,0\nb b.jpg;0,0;1,0\nc.jpg;0,0;0,0\n",
+    "counts": "image,cat,dog\na.jpg,2,1\nb b.jpg,0,3\nc.jpg,-1,0\n",
+    "yes and no": "image,cat,dog,notes\na.jpg,Yes,TRUE,\nb b.jpg,no,y,odd\nc.jpg,No,FALSE,\n",
+    "totals": "image,cat,dog\na.jpg,1,1\nb\u00a0b.jpg,0,1\nc.jpg,0,0\nTotal,1,2\n",
+    "crosses": "image,cat,dog\na.jpg,x,X\nb b.jpg,,x\nc.jpg\n",
+    "roboflow": "filename, Unlabeled, cat, dog\na, 0, 1, 1\nb b, 0, 0, 1\nc, 0, 0, 0\nd, 1, 0, 0",
+}
+
+REFUSED = {
+    "image,tags\na.jpg,cat\nz.jpg,dog\n": "line 3: there is no file 'z.jpg'",
+    "image,tags\nz,cat\na,dog\n": "line 2: there is no file 'z'",
+    'image,tags\na.jpg,"cat\nc.jpg,dog\n': "line 2: a quote",
+    "image,cat,dog\na.jpg,1,0\nc.jpg,maybe,1\nd.jpg,0,1\n": "line 3: 'maybe' under 'cat'",
+    "Aufnahme,cat,dog\nz,1,0\na,0,1\n": "line 2: there is no file 'z'",
+    "image,animal,place\na.jpg,cat,home\n": "which column holds the tags",
+    "image,label\na.jpg,1\nc.jpg,0\n": "only yes and no",
+    "image,kind\na.jpg,1\nc.jpg,2\nd.jpg,0\n": "classes or counts",
+    "a.jpg,1,0\nc.jpg,0,1\n": "a first row that names their classes",
+    "image,tag\na.jpg,cat\n,dog\n": "line 3: the row has tags but no image",
+    "image,tags,notes\na.jpg,cat,dog,fine\n": "line 2: the row has more cells",
+    "image,tags\na.jpg,cat dog\nc.jpg,dog\nd.jpg,cat\n": "line 2: 'cat dog' could be one tag or several",
+    "": "no column names the scenes",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("pets"), *PHOTOS)
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_way_of_saving_gives_the_same_tags(folder, form):
+    assert tags_in(build(folder, files={"tags.csv": SAME[form]})) == EXPECTED
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_a_doubtful_table_is_refused_with_its_line(folder, text):
+    (error,) = errors_in(build(folder, files={"tags.csv": text}))
+    assert "tags.csv" in error and REFUSED[text] in error
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("tags", ["café", "Äpfel;größe", "piña;crème brûlée"])
+def test_encodings(folder, encoding, tags):
+    build(folder, files={"tags.csv": f"image,tags\na.jpg,{tags}\n".encode(encoding)})
+    assert tags_in(folder)["a"] == set(tags.split(";"))
+
+
+def test_a_workbook_with_numeric_names_and_a_sheet_of_notes(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["How to tag"])
+    sheet = book.create_sheet()
+    for row in [["Pets"], [], [None, "Photo", "cat", "dog"], [None, 32, True, 0], [None, 1, None, "x"]]:
+        sheet.append(row)
+    book.save(build(tmp_path, "000032.jpg", "000001.jpg", files={"~$tags.xlsx": "lock"}) / "tags.xlsx")
+    assert tags_in(tmp_path) == {"000032": {"cat"}, "000001": {"dog"}}
+
+
+def test_a_merged_cell_speaks_for_all_its_rows_and_odd_cells_are_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["image", "tag"], ["a", "cat"], ["b", None], [None, "dog"]]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.active.merge_cells("A3:A4")
+    book.save(build(tmp_path, "a.jpg", "b.jpg") / "tags.xlsx")
+    assert tags_in(tmp_path) == {"a": {"cat"}, "b": {"cat", "dog"}}
+    book.active["B9"] = "#N/A"
+    book.save(tmp_path / "tags.xlsx")
+    assert "B9 gives an error" in errors_in(tmp_path)[0]
+    book.active["B9"] = None
+    book.active["XFD1048576"] = "stray"
+    book.save(tmp_path / "tags.xlsx")
+    assert "reaches XFD1048576" in errors_in(tmp_path)[0]
+
+
+def test_row_numbers_are_not_taken_for_numbered_images(tmp_path):
+    table = "id,image,tags\n1,3,cat\n2,1,dog\n3,2,\n"
+    build(tmp_path, "1.jpg", "2.jpg", "3.jpg", files={"tags.csv": table})
+    assert tags_in(tmp_path) == {"3": {"cat"}, "1": {"dog"}, "2": set()}
+
+
+def test_classes_can_be_numbers_or_be_called_label(tmp_path):
+    build(tmp_path, "a.jpg", "b.jpg", files={"tags.csv": "image,tags\na.jpg,1;7\nb.jpg,0\n"})
+    assert tags_in(tmp_path) == {"a": {"1", "7"}, "b": {"0"}}
+    build(tmp_path, files={"tags.csv": "image,label,cap\na.jpg,1,0\nb.jpg,1,1\n"})
+    assert tags_in(tmp_path) == {"a": {"label"}, "b": {"label", "cap"}}
+
+
+@pytest.mark.parametrize(
+    ("cell", "tags"), [("cat dog", {"Cat", "dog"}), ('"nuts, salted"', {"nuts, salted"})]
+)
+def test_classes_txt_settles_spelling_and_separators(tmp_path, cell, tags):
+    files = {"classes.txt": "Cat\ndog\nnuts, salted\n", "tags.csv": f"image,tags\na,{cell}\n"}
+    assert tags_in(build(tmp_path, "a.jpg", files=files)) == {"a": tags}
+
+
+def test_a_table_of_something_else_is_left_alone(tmp_path):
+    files = {"places.csv": "image,city\na.jpg,Oslo\n", "labels.csv": "a.jpg,cat\n", "log.csv": "x,y\n5,6\n"}
+    assert tags_in(build(tmp_path, "a.jpg", files=files)) == {"a": {"cat"}}
+    assert ["places.csv: is not read as tags" in note for note in notes_in(tmp_path)] == [True]
+
+
+def test_two_tables_must_agree_unless_one_is_called_tags(tmp_path):
+    build(tmp_path, "a.jpg", files={"labels.csv": "a.jpg,cat\n", "old_labels.csv": "a.jpg,dog\n"})
+    assert "labels differ" in errors_in(tmp_path)[0]
+    assert tags_in(build(tmp_path, files={"tags.csv": "a.jpg,bird\n"})) == {"a": {"bird"}}
+
+
+def test_a_rare_name_near_a_common_one_is_a_likely_typo(folder):
+    table = "image,tags\na.jpg,bottle;m3;cap\nb b.jpg,bottle;m3;cup\nc.jpg,bottle;m3\nd.jpg,botlte;m4;cap cup"
+    assert sorted(
+        note.partition("tags.csv, ")[2] for note in notes_in(build(folder, files={"tags.csv": table}))
+    ) == [
+        "line 5: 'botlte' may be a typo for 'bottle'",
+        "line 5: 'cap cup' may be a typo for 'cap;cup'",
+    ]

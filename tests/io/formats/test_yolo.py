@@ -1,0 +1,61 @@
+import pytest
+
+from tests.folders import boxes_of, build, errors_in, labels_in, tags_in
+
+BOX = "0 0.5 0.5 0.5 0.5\n"
+
+
+def test_splits_below_images_and_images_with_no_file(tmp_path):
+    files = {"data.yaml": "names: [no, 007]", "labels/train/a.txt": BOX, "labels/val/a.txt": "1" + BOX[1:]}
+    build(
+        tmp_path,
+        "images/train/a.jpg",
+        "images/train/b.jpg",
+        "images/val/a.jpg",
+        "images/test/c.jpg",
+        files=files,
+    )
+    assert tags_in(tmp_path) == {"train/a": {"no"}, "train/b": set(), "val/a": {"007"}, "test/c": None}
+    assert tags_in(tmp_path / "images/val", labels=tmp_path / "labels") == {"a": {"007"}}
+
+
+def test_without_a_data_yaml_an_image_with_no_file_is_unlabelled(tmp_path):
+    files = {
+        "obj.names": "cat\n",
+        "a.txt": BOX,
+        "b.txt": "",
+        "c.txt": "A caption.",
+        "README.txt": "1 2 3 4 5",
+    }
+    assert tags_in(build(tmp_path, "a.jpg", "b.jpg", "c.jpg", files=files)) == {
+        "a": {"cat"},
+        "b": set(),
+        "c": None,
+    }
+
+
+def test_confidence_and_keypoints(tmp_path):
+    build(tmp_path, "a.jpg", files={"data.yaml": "names: [cat]", "a.txt": BOX.strip() + " 0.75"})
+    assert labels_in(tmp_path)["a"].boxes[0].score == 0.75
+    build(tmp_path, files={"data.yaml": "kpt_shape: [1, 2]\nnames: [cat]", "a.txt": BOX.strip() + " 0.1 0.2"})
+    labels = labels_in(tmp_path)["a"]
+    assert boxes_of(labels) == [("cat", (10, 5, 30, 15))] and labels.mask is None
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("3 0.5 0.5 0.1 0.1", "class number 3 has no name"),
+        ("0 20 10 5 5", "fractions"),
+        ("0 0,5 0,5 0,1 0,1", "decimal points"),
+        ("0 0.5 0.5", "expected a box"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, message):
+    (error,) = errors_in(build(tmp_path, "a.jpg", files={"classes.txt": "cat", "a.txt": BOX + line}))
+    assert "a.txt, line 2" in error and message in error
+
+
+def test_missing_names_are_reported_once(tmp_path):
+    (error,) = errors_in(build(tmp_path, "a.jpg", "b.jpg", files={"a.txt": BOX, "b.txt": BOX}))
+    assert "need class names" in error
