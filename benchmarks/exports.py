@@ -52,7 +52,9 @@ def with_supervision(folder: Path) -> Shapes:
         data = sv.DetectionDataset.from_yolo(*map(str, places))
     else:
         places = (folder / "images/default", folder / "annotations/instances_default.json")
-        data = sv.DetectionDataset.from_coco(*map(str, places), force_masks=True)
+        data = sv.DetectionDataset.from_coco(
+            *map(str, places), force_masks=True, mask_rasterizer="supervision"
+        )
     for path, found in data.annotations.items():
         for number, mask in zip(found.class_id, found.mask, strict=True):
             yield Path(path).stem, data.classes[number], mask

@@ -47,6 +47,7 @@ def distances(records):
         ("7-color.png", "7-depth.png", "7"),
         ("frame-7.color.jpg", "frame-7.depth.png", "frame-7"),
         ("a.png", "a_depth.png", "a"),
+        ("shot_Color.png", "shot_Depth.png", "shot"),
         ("rgb.png", "depth.png", "rgb"),
     ],
 )

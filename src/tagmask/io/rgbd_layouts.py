@@ -82,12 +82,15 @@ def find_frame(path: Path, camera: CameraLike = None) -> Record | None:
     home, places = path.parent, [path.parent]
     if colour_folder := next((p for p in path.parents if p.name.lower() in _COLOUR_FOLDERS), None):
         home = colour_folder.parent
-    places += [home / name / path.parent.relative_to(colour_folder or home) for name in _DEPTH_FOLDERS]
+    below = path.parent.relative_to(colour_folder or home)
+    places += [home / name / below for name in (*_DEPTH_FOLDERS, "Depth")]
     # Names are tried, as listing the folder for each of thousands of inputs would take quadratic time.
-    stems = {path.stem, f"{path.stem}_depth", re.sub("(?i)colou?r|rgb", "depth", path.stem)}
-    names = [stem + suffix for stem in stems for suffix in DEPTH_SUFFIXES]
+    stems = [path.stem, f"{path.stem}_depth"]
+    stems += [re.sub("(?i)colou?r|rgb", word, path.stem) for word in ("depth", "Depth")]
+    names = [stem + suffix for stem in dict.fromkeys(stems) for suffix in DEPTH_SUFFIXES]
     tried = (place / name for place in places if place.is_dir() for name in names)
-    depths = [file for file in tried if file.is_file() and _role(file, home)[1]]
+    # Where letter case is ignored, several names find one file.
+    depths = {str(file).lower(): file for file in tried if file.is_file() and _role(file, home)[1]}.values()
     if not depths or _role(path, home)[1]:
         return None
     cameras = [file for suffix in ("json", "y*ml", "txt") for file in home.glob(f"[!.]*.{suffix}")]

@@ -41,11 +41,11 @@ class Picture:
         return self.outline.mask.shape[1], self.outline.mask.shape[0]
 
     def cutouts(self) -> Iterator[Cutout]:
-        """The objects, one at a time."""
+        """The objects, the largest first, so that a tool which paints in order leaves small ones whole."""
         from scipy.ndimage import find_objects
 
         windows = dict(enumerate(find_objects(self.outline.instances), 1))
-        for found in self.outline.objects:
+        for found in sorted(self.outline.objects, key=lambda found: -found.area):
             if window := windows.get(found.id):
                 mask = self.outline.instances[window] == found.id
                 yield Cutout(found, mask, (window[1].start, window[0].start))
