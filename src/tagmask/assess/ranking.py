@@ -25,11 +25,13 @@ class RankedScene:
     ----------
     scores, hits : (candidates, classes) float32 and bool.
     present : (classes,) bool, whether the class is in the scene at all.
+    candidates : the region number of each.
     """
 
     scores: np.ndarray
     hits: np.ndarray
     present: np.ndarray
+    candidates: np.ndarray
 
 
 def judge_candidates(
@@ -55,8 +57,8 @@ def judge_candidates(
     sizes = overlaps.sum(axis=1, keepdims=True)
     objects = np.bincount(truth.ravel(), minlength=classes)[:classes]
     hits = (overlaps > MIN_PURITY * sizes) & (sizes > MIN_COVERAGE * objects)
-    judged = sizes[:, 0] > 0
-    return RankedScene(scores[judged].astype(np.float32), hits[judged], objects > 0)
+    judged = np.flatnonzero(sizes)
+    return RankedScene(scores[judged].astype(np.float32), hits[judged], objects > 0, judged)
 
 
 def judge_prediction(

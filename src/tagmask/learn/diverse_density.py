@@ -166,7 +166,7 @@ def _bag_losses(distances: np.ndarray, positive: np.ndarray, noise: float) -> tu
 def _loss(
     parameters: np.ndarray, nearest: np.ndarray, positive: np.ndarray, alpha: float, noise: float
 ) -> tuple[float, np.ndarray]:
-    """The penalised loss and its gradient in the concept and the log squared scales, for one instance a bag."""
+    """The penalised loss, given one instance a bag, and its gradient in t and then log s²."""
     concept, log_weights = parameters.reshape(2, -1)
     weights = np.exp(np.minimum(log_weights, _LOG_SCALE_LIMIT))
     offsets = nearest - concept

@@ -40,7 +40,8 @@ class MISVM(BagClassifier):
     Attributes
     ----------
     coef_, intercept_ : the linear score is `x @ coef_ + intercept_`, in the features' own units.
-    support_vectors_, dual_coef_, scales_ : the RBF score is Σ dual_coef_ exp(-|scales_ (x - v)|²) + intercept_.
+    support_vectors_, dual_coef_, scales_ : with the RBF kernel, each support vector v adds
+        its coefficient times exp(-|scales_ (x - v)|²) to `intercept_`.
     instance_labels_ : a bool array for each training bag.
     n_iter_, converged_ : the rounds, and whether the labels had stopped changing.
     """

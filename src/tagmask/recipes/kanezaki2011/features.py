@@ -20,7 +20,7 @@ _SEGMENTING = ("voxel_size", "distance", "max_pieces", "shrink", "angle", "min_s
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """What training keeps of a scene. It has nothing the size of the scene: each atom is one site of `regions`.
+    """What training keeps of a scene. To keep it small, `regions` has just one site for each atom.
 
     Attributes
     ----------

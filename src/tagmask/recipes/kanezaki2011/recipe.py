@@ -26,7 +26,7 @@ from tagmask.run.cache import Arrays, Memo, no_memo
 from tagmask.run.runner import Runner
 from tagmask.run.threads import map_in_threads, serial_libraries
 from tagmask.scene import Scene
-from tagmask.segment.candidates import MERGE
+from tagmask.segment.candidates import MERGE, PLANE
 from tagmask.supervision import project
 
 logger = logging.getLogger("tagmask")
@@ -62,21 +62,21 @@ class KanezakiRecipe(Recipe):
             examples = [replace(e, features=whitening(e.features).astype(np.float32)) for e in examples]
             self._fit_detectors(examples, jobs)
             if self.settings.refine:
-                scores = (self._detect(example.features) for example in examples)
+                scores = (self._without_planes(e.regions, self._detect(e.features)) for e in examples)
                 self._store("refiner", fit_refiner(examples, scores, self._background, self.seed))
 
-    def score(self, features: np.ndarray) -> np.ndarray:
-        """(regions, classes) log odds from C3-HLAC; minus infinity for background and any class left out."""
+    def score(self, regions: Regions, features: np.ndarray) -> np.ndarray:
+        """(regions, classes) log odds from C3-HLAC; minus infinity for background, and what cannot be."""
         features = Whitening(self.state["mean"], self.state["axes"])(features)
         if not (refiner := self._stored("refiner")):
-            return self._detect(features)
-        scores = refined_scores(refiner, features, len(self.classes))
+            return self._without_planes(regions, self._detect(features))
+        scores = self._without_planes(regions, refined_scores(refiner, features, len(self.classes)))
         return np.where([name == BACKGROUND for name in self.classes], -np.inf, scores)
 
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
         regions, features = describe_scene(scene, self.settings, self.state["thresholds"], memo)
         known = project(prior or Labels(), regions, self.classes, scene.shape)
-        scores = np.where(known.allowed, self.score(features), -np.inf)
+        scores = np.where(known.allowed, self.score(regions, features), -np.inf)
         claims = claim_objects(regions, scores, regions.layers == MERGE, known.groups)
         probabilities = _probabilities(regions, expit(scores), claims, self._background)
         ranked = np.maximum(scores, _LEAST_SCORE).astype(np.float32)
@@ -115,6 +115,13 @@ class KanezakiRecipe(Recipe):
             if detector := self._stored(f"detector{label}"):
                 scores[:, label] = detect(detector, features, self.settings)
         return scores
+
+    def _without_planes(self, regions: Regions, scores: np.ndarray) -> np.ndarray:
+        """Keeps a new room's walls from being taken for an object of their colour."""
+        planar = np.array(
+            [self.state.get(f"detector{label}.planar", False) for label in range(len(self.classes))]
+        )
+        return np.where((regions.layers == PLANE)[:, None] & ~planar, -np.inf, scores)
 
     def _store(self, part: str, arrays: Arrays) -> None:
         self.state |= {f"{part}.{name}": array for name, array in arrays.items()}

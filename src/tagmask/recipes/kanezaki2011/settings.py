@@ -72,5 +72,6 @@ class KanezakiSettings:
                 raise InputError(f"the setting {name} must be {wanted}, not {value}")
         if not self.voxel_size <= self.distance <= 10 * self.voxel_size:
             raise InputError(
-                f"the setting distance must be 1 to 10 times voxel_size ({self.voxel_size}), not {self.distance}"
+                f"the setting distance must be from 1 to 10 times voxel_size ({self.voxel_size}), "
+                f"not {self.distance}"
             )

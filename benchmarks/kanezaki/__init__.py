@@ -1,0 +1,1 @@
+"""Benchmarks of the kanezaki2011 recipe and its parts."""
