@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from tagmask.errors import InputError
 from tagmask.io.image_header import read_header, turn_box, turn_pixels
@@ -65,6 +65,8 @@ def test_masks_and_boxes_turn_as_photos_do(tmp_path, orientation):
     exif[0x0112] = orientation
     Image.fromarray(stored).save(tmp_path / "a.png", exif=exif)
     upright = read_image(tmp_path / "a.png")[..., 0]
+    with Image.open(tmp_path / "a.png") as image:
+        assert (upright == np.asarray(ImageOps.exif_transpose(image))).all()
     assert (turn_pixels(stored, orientation) == upright).all()
     assert turn_box((2, 1, 5, 3), orientation, upright.shape[::-1]) == Image.fromarray(upright).getbbox()
 

@@ -13,12 +13,10 @@ from tagmask.io.bags import bag_records, find_bags
 from tagmask.io.cameras import CameraLike
 from tagmask.io.clouds import CLOUD_SUFFIXES, cloud_record
 from tagmask.io.images import IMAGE_SUFFIXES
-from tagmask.io.listing import LABEL_FOLDERS, SCENE_FOLDERS, list_folder, split_suffix
+from tagmask.io.listing import COLOUR_FOLDERS, LABEL_FOLDERS, list_folder, split_suffix
 from tagmask.io.photos import photo_record
 from tagmask.io.rgbd_layouts import find_frame, find_frames
 from tagmask.io.video import VIDEO_SUFFIXES, video_records
-
-COLOUR_FOLDERS = SCENE_FOLDERS | {"color", "colour", "rgb"}
 
 
 @dataclass(eq=False, slots=True)
@@ -168,7 +166,7 @@ def _bag_id(bag: Path, folder: Path) -> str:
 
 def _add_surroundings(source: Source, wanted: set[Path]) -> None:
     """Add the labels that lie with single files, and the files beside them, which those labels also name."""
-    listing = list_folder(source.folder, only=COLOUR_FOLDERS | LABEL_FOLDERS)
+    listing = list_folder(source.folder, only=COLOUR_FOLDERS | LABEL_FOLDERS | {"mask"})
     source.items += [Item(path, id, []) for path, id, _ in listing.scenes if path not in wanted]
     unwanted = {item.path.stem for item in source.items} - {i.path.stem for i in source.items if i.records}
     source.masks = listing.masks

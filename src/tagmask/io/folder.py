@@ -14,8 +14,9 @@ from tagmask.io.formats.base import Survey
 from tagmask.io.formats.collect import Collector
 from tagmask.io.formats.table import FORMATS
 from tagmask.io.images import IMAGE_SUFFIXES
+from tagmask.io.legends import IGNORE
 from tagmask.io.listing import list_folder
-from tagmask.labels import KINDS, Labels
+from tagmask.labels import BACKGROUND, KINDS, Labels
 
 PathName = str | PathLike[str]
 
@@ -48,7 +49,7 @@ def read_dataset(
         survey = Survey(sources, problems)
         found, names = _read_labels(survey, named, use) if use else ({}, ())
         records = [Record(r.id, r.reader, found[r], r.files, r.content) if r in found else r for r in records]
-    ids = {name: id for name, id in survey.category_ids.items() if name in names}
+    ids = {name: id for name, id in survey.category_ids.items() if name not in (BACKGROUND, IGNORE)}
     return Dataset(records, names, tuple(dict.fromkeys(problems)), (*roots, *filter(None, [named])), ids)
 
 
@@ -99,5 +100,8 @@ def _without_gc() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # this pair moves them to the oldest generation without a scan
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

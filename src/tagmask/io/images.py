@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from tagmask.errors import InputError
 from tagmask.limits import MAX_FILE_BYTES, MAX_PIXELS
@@ -18,6 +18,16 @@ _DECODERS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF")
 
 # JPEG spends at least a bit on each 8x8 block, and PNG's deflate packs at most 1,032 bytes into one.
 _MOST_PIXELS_A_BYTE = {"JPEG": 8 * 64, "PNG": 8 * 1032, "BMP": 256, "PPM": 8}
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 # Pillow's own limit is lower, and would warn of photos that are within ours.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -33,8 +43,9 @@ def read_image(path: Path | str) -> np.ndarray:
 def to_rgb(image: Image.Image) -> np.ndarray:
     """A Pillow image of any mode as upright (H, W, 3) uint8. Transparent parts are white."""
     image.load()
-    if orientation(image) != 1:
-        image = ImageOps.exif_transpose(image)
+    # Pillow's exif_transpose also rewrites the EXIF data, and fails on that of some cameras.
+    if (turn := orientation(image)) != 1:
+        image = image.transpose(_UPRIGHT[turn])
     if image.mode.startswith(("I", "F")):
         return _to_bytes(np.asarray(image))[..., None].repeat(3, axis=2)
     if image.has_transparency_data:

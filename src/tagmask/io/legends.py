@@ -125,6 +125,13 @@ def read_names(path: Path) -> dict[int, str]:
     return _numbered([line for _, line in lines if line]) or dict(enumerate(_without_gaps(lines, path)))
 
 
+def read_class_order(path: Path) -> list[str]:
+    """Only the names, in order, whatever values or colours stand for them."""
+    filled = [line for _, line in _lines(path) if line]
+    coded = _colours(filled) or _numbered(filled)
+    return list(coded.values()) if coded else [class_name(line) for line in filled]
+
+
 def _lines(path: Path) -> list[tuple[int, str]]:
     lines = enumerate((line.strip() for line in read_text(path).rstrip().splitlines()), 1)
     return [(number, line) for number, line in lines if not _HEADING.fullmatch(line)]

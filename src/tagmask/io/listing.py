@@ -12,7 +12,8 @@ from tagmask.io.output import CORRECTIONS, RUN, is_output_folder
 from tagmask.io.video import VIDEO_SUFFIXES
 
 SCENE_SUFFIXES = IMAGE_SUFFIXES | CLOUD_SUFFIXES | VIDEO_SUFFIXES
-SCENE_FOLDERS = frozenset({"images", "jpegimages", "clouds"})
+SCENE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "clouds"})
+COLOUR_FOLDERS = SCENE_FOLDERS | {"color", "colour", "rgb"}
 LABEL_FOLDERS = frozenset({"masks", "segmentationclass", "annotations", "labels", "gt", "ground_truth"})
 
 _OTHER_PICTURES = frozenset({"instances", "confidence", "depth", "segmentationobject"})
@@ -65,12 +66,14 @@ def _visit(
     _sort_files(listing, folder, names, prefix, role)
 
     homes = {name for name in subfolders if _is_scene_folder(folder / name)}
+    # Elsewhere, a folder called `mask` is a class.
+    beside_scenes = not COLOUR_FOLDERS.isdisjoint(map(str.lower, subfolders))
     for name in subfolders:
         lower = name.lower()
         if lower in _NEVER_ENTERED or (only is not None and lower not in only):
             continue
         inner = role
-        if lower in LABEL_FOLDERS or (lower == "mask" and homes):
+        if lower in LABEL_FOLDERS or (lower == "mask" and beside_scenes):
             inner = "masks"
         elif lower in _OTHER_PICTURES or lower.startswith(("segmentationclass", "segmentationobject")):
             inner = "other"

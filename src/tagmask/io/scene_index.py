@@ -1,5 +1,6 @@
 """Finding the scene that a label file means, however it spells the name."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tagmask.errors import InputError
-from tagmask.io.discovery import COLOUR_FOLDERS, Item
-from tagmask.io.listing import LABEL_FOLDERS, SCENE_SUFFIXES
+from tagmask.io.discovery import Item
+from tagmask.io.listing import COLOUR_FOLDERS, LABEL_FOLDERS, SCENE_SUFFIXES
 
 # Folders that say what a file is, and not which scene it belongs to.
 _NEUTRAL = COLOUR_FOLDERS | LABEL_FOLDERS | {"", ".", "..", "mask"}
@@ -48,7 +49,7 @@ class SceneIndex:
     def __init__(self, items: Iterable[Item], roots: Iterable[Path]) -> None:
         self._roots = set(roots)
         self._folders: dict[str, tuple[str, ...]] = {}
-        self._scopes: dict[Path, tuple[str, ...]] = {}
+        self._scopes: dict[str, tuple[str, ...]] = {}
         self._by_stem: dict[str, list[_Place]] = defaultdict(list)
         for item in items:
             folders, stem, suffix = self._parse(str(item.path))
@@ -135,12 +136,13 @@ class SceneIndex:
         return by_number
 
     def _scope(self, label_file: Path) -> tuple[str, ...]:
-        if (scope := self._scopes.get(label_file)) is None:
+        folder = str(label_file).rpartition(os.sep)[0]
+        if (scope := self._scopes.get(folder)) is None:
             inside = not self._roots.isdisjoint(label_file.parents)
             scope = self._parse(str(label_file))[0] if inside else ()
             while scope and scope not in self._occupied:
                 scope = scope[:-1]
-            self._scopes[label_file] = scope
+            self._scopes[folder] = scope
         return scope
 
     def _parse(self, name: str) -> tuple[tuple[str, ...], str, str]:

@@ -100,4 +100,4 @@ def _open_to_doubt(cells: set[str]) -> bool:
 
 
 def _is_plain(name: str) -> bool:
-    return name[0] not in "\"'[{(=" and _split(name) == [name]
+    return name[0] not in "\"'[{(=?" and _split(name) == [name]

@@ -31,7 +31,7 @@ def test_parts_crowds_boxes_and_empty_images(tmp_path):
 def test_ids_are_kept_and_unused_categories_are_no_classes(tmp_path):
     annotations = [{"bbox": [1, 1, 2, 2], "category_id": "18"}, {"bbox": [1, 1, 2, 2]}]
     data = read_dataset(build(tmp_path, "a.jpg", files={"coco.json": coco(annotations)}))
-    assert data.names == ("cat", "dog") and data.category_ids == {"cat": 3, "dog": 18}
+    assert data.names == ("cat", "dog") and data.category_ids == {"animals": 0, "cat": 3, "dog": 18}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tagmask.io.folder import read_dataset
 from tagmask.io.masks import PALETTE, write_mask
 from tagmask.io.ply import write_ply
 from tests.folders import build, errors_in, labels_in, named, photo
@@ -48,7 +49,7 @@ ENCODINGS = {
 def test_every_encoding_gives_the_same_mask(tmp_path, encoding):
     (labels,) = labels_in(build(tmp_path, "images/a.jpg", files=ENCODINGS[encoding])).values()
     assert (named(labels.mask) == NAMES).all() and labels.kinds == ("masks",)
-    assert errors_in(tmp_path) == []
+    assert errors_in(tmp_path) == [] and sorted(read_dataset(tmp_path).names) == ["cat", "dog"]
 
 
 def test_palette_masks_are_read_by_index_unless_the_legend_has_colours(tmp_path):
@@ -67,13 +68,14 @@ def test_palette_masks_are_read_by_index_unless_the_legend_has_colours(tmp_path)
         ({"masks/a.png": BINARY > 0}, "object"),
         ({"masks/a.png": BINARY // 255}, "object"),
         ({"masks/a.jpg": BINARY}, "object"),
+        ({"mask/a.png": BINARY}, "object"),
         ({"masks/a.png": BINARY, "classes.txt": "crack"}, "crack"),
         ({"masks/a.png": BINARY, "classes.txt": "background\ncrack"}, "crack"),
         ({"masks/a.png": BINARY, "classes.txt": CLASSES, "tags.csv": "a,dog"}, "dog"),
     ],
 )
 def test_binary_masks(tmp_path, files, name):
-    mask = labels_in(build(tmp_path, "a.jpg", files=files))["a"].mask
+    mask = labels_in(build(tmp_path, "image/a.jpg", files=files))["a"].mask
     assert (named(mask) == np.where(BINARY, name, "background")).all()
 
 

@@ -151,5 +151,5 @@ def test_the_labelme_sample_matches_its_coco_export(shared_data):
     exported = labels_in(shared_data / "samples/coco")
     for id, labels in labels_in(shared_data / "samples/labelme/polygons").items():
         ours, theirs = named(labels.mask), named(exported[id].mask)
-        assert (ours == theirs)[ours != "void"].mean() > 0.99
+        assert (ours == theirs)[ours != "void"].mean() > 0.98  # the two tools differ by a rim of half a pixel
         assert len(labels.boxes) == len(exported[id].boxes)

@@ -35,6 +35,7 @@ SAME = {
     "decimals": "image;cat;dog\na.jpg;1,0;1,0\nb b.jpg;0,0;1,0\nc.jpg;0,0;0,0\n",
     "counts": "image,cat,dog\na.jpg,2,1\nb b.jpg,0,3\nc.jpg,-1,0\n",
     "yes and no": "image,cat,dog,notes\na.jpg,Yes,TRUE,\nb b.jpg,no,y,odd\nc.jpg,No,FALSE,\n",
+    "a file in the title": "Tags from a.jpg to d.jpg\nimage,tags\na,cat;dog\nb b,dog\nc,\nd,?\n",
     "totals": "image,cat,dog\na.jpg,1,1\nb\u00a0b.jpg,0,1\nc.jpg,0,0\nTotal,1,2\n",
     "crosses": "image,cat,dog\na.jpg,x,X\nb b.jpg,,x\nc.jpg\n",
     "roboflow": "filename, Unlabeled, cat, dog\na, 0, 1, 1\nb b, 0, 0, 1\nc, 0, 0, 0\nd, 1, 0, 0",
@@ -124,8 +125,17 @@ def test_classes_can_be_numbers_or_be_called_label(tmp_path):
     ("cell", "tags"), [("cat dog", {"Cat", "dog"}), ('"nuts, salted"', {"nuts, salted"})]
 )
 def test_classes_txt_settles_spelling_and_separators(tmp_path, cell, tags):
-    files = {"classes.txt": "Cat\ndog\nnuts, salted\n", "tags.csv": f"image,tags\na,{cell}\n"}
+    files = {"classes.txt": "Cat\n\ndog\nnuts, salted\n", "tags.csv": f"image,tags\na,{cell}\n"}
     assert tags_in(build(tmp_path, "a.jpg", files=files)) == {"a": tags}
+
+
+def test_a_column_of_yes_and_no_is_a_class_even_if_it_is_called_date(folder):
+    assert tags_in(build(folder, files={"tags.csv": "image,fig,date,checked\na,0,1,1\n"}))["a"] == {"date"}
+
+
+def test_a_column_that_is_passed_over_is_noted(folder):
+    (note,) = notes_in(build(folder, files={"tags.csv": "image,tags,more,notes\na,cat,dog,fine\n"}))
+    assert "the column 'more' is not read" in note
 
 
 def test_a_table_of_something_else_is_left_alone(tmp_path):

@@ -17,7 +17,7 @@ from tagmask.io.formats.drawing import Drawing
 from tagmask.io.formats.mask_files import MaskSet, cloud_masks, names_for
 from tagmask.io.formats.spelling import likely_typos, one_spelling
 from tagmask.io.formats.table import FORMATS
-from tagmask.io.legends import CLASSES_FILE, IGNORE, read_names
+from tagmask.io.legends import CLASSES_FILE, IGNORE, read_class_order
 from tagmask.io.photos import header_of
 from tagmask.labels import BACKGROUND, Labels, Mask
 
@@ -73,7 +73,7 @@ class Collector:
         for path in source.others:
             if path.name.lower() == CLASSES_FILE:
                 try:
-                    self._listed |= dict.fromkeys(read_names(path).values())
+                    self._listed |= dict.fromkeys(read_class_order(path))
                 except InputError as error:
                     self.survey.problems += error.problems
         self.survey.declare(self._listed)

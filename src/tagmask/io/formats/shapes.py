@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from tagmask.errors import InputError
 from tagmask.io.formats.run_lengths import Runs
@@ -57,6 +56,8 @@ class Scribble(NamedTuple):
     joined: bool
 
     def paint(self, canvas: np.ndarray, value: int) -> None:
+        from PIL import Image, ImageDraw
+
         height, width = canvas.shape
         radius = max(1, min(height, width) // 200)
         points = np.floor(_points(self.points)).clip(0, (width - 1, height - 1)).tolist()

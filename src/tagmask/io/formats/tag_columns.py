@@ -22,10 +22,14 @@ _TAGS = _heading(
     r"(?:image|object|class)?(?:tag|label|class|category|categorie|keyword|object|annotation|choice)",
     "name|list|present",
 )
-_PRESENCE = _heading("present|presence|confidence|value|flag|exists|visible")
+_PRESENCE = _heading("present|presence|confidence|value|flag|exists|visible|count|quantity")
+_BOOKKEEPING = _heading(
+    "unnamed|index|idx|id|no|nr|row|split|set|subset|fold|checked|reviewed|verified|status|[xy]m(?:in|ax)"
+)
+# These are classes all the same, if their columns say yes and no.
 _REMARKS = _heading(
-    "unnamed|index|idx|id|no|nr|row|note|comment|remark|description|caption|date|time|timestamp|split|set|subset|fold|"
-    "source|author|annotator|reviewer|checked|reviewed|verified|status|width|height|[xy]m(?:in|ax)|folder|url|path"
+    "note|comment|remark|description|caption|date|time|timestamp|source|author|annotator|reviewer|"
+    "width|height|folder|url|path"
 )
 _TOTALS = ("total", "totals", "sum", "count")
 _UNLABELLED = ("unlabeled", "unlabelled")
@@ -42,6 +46,7 @@ class Layout:
     flags : the columns that say yes or no, with the class of each.
     presence : a column that says whether the tags of its row apply.
     unlabelled : a column that marks rows which nobody has tagged yet.
+    unread : the headings of columns that are passed over, though they might hold tags.
     certain : whether the headings or the flags show that this is a table of tags.
     """
 
@@ -52,6 +57,7 @@ class Layout:
     flags: dict[int, str] = field(default_factory=dict)
     presence: int | None = None
     unlabelled: int | None = None
+    unread: Sequence[str] = ()
     certain: bool = True
 
 
@@ -79,7 +85,8 @@ def _with_heading(heading: Row, body: Sequence[Row], image: int, others: list[in
     marks = [cell for column in listed for cell in cells[column]]
     like_classes = len(rest) > 1 and flagged.issuperset(rest) and marks and only_yes_and_no(marks)
     if listed and (presence is not None or not like_classes):
-        return _list_columns(Layout(body, image, listed, presence=presence), heading)
+        unread = [heading.cell(c) for c in rest if c in filled and c not in (*listed, presence)]
+        return _list_columns(Layout(body, image, listed, presence=presence, unread=unread), heading)
     used = [column for column in rest if column in filled]
     if flagged.intersection(used) or (len(rest) > 1 and not used):
         return _class_columns(heading, body, image, rest, filled)
@@ -94,9 +101,12 @@ def _with_heading(heading: Row, body: Sequence[Row], image: int, others: list[in
 
 def _is_remark(heading: Row, body: Sequence[Row], column: int) -> bool:
     title = heading.cell(column)
+    if _REMARKS.fullmatch(_word(title)):
+        cells = [row.cell(column) for row in body]
+        return not (any(cells) and only_yes_and_no(cells))
     return (
         title in ("", "#")
-        or bool(_REMARKS.fullmatch(_word(title)))
+        or bool(_BOOKKEEPING.fullmatch(_word(title)))
         or (len(body) > 3 and _counts_up(body, column))
     )
 
@@ -148,18 +158,21 @@ def _split_heading(
         name = unguard(row.cell(image))
         return knows(name) or (looks_like_scene(name) and not name.startswith("#"))
 
-    first = next((n for n, row in enumerate(rows) if names_scene(row)), len(rows))
-    # A scene can be called "image", as the heading is.
-    if (
-        first < len(rows)
-        and _IMAGE.fullmatch(_word(name := rows[first].cell(image)))
-        and not looks_like_scene(name)
-    ):
-        first += any(_TAGS.fullmatch(_word(cell)) for cell in rows[first].cells)
+    def has_title(row: Row) -> bool:
+        return bool(_IMAGE.fullmatch(_word(row.cell(image)))) and not looks_like_scene(row.cell(image))
+
+    # A title can end in a file's name, and a scene can be called "image", but this pair of words is sure.
+    sure = (
+        n
+        for n, row in enumerate(rows[:20])
+        if has_title(row) and any(map(_TAGS.fullmatch, map(_word, row.cells)))
+    )
+    start = next((n + 1 for n in sure if not any(knows(row.cell(image)) for row in rows[:n])), 0)
+    first = next((n for n in range(start, len(rows)) if names_scene(rows[n])), len(rows))
     above = [
         n for n in range(first) if not only_yes_and_no(rows[n].cells[:image] + rows[n].cells[image + 1 :])
     ]
-    titled = [n for n in range(first) if _IMAGE.fullmatch(_word(rows[n].cell(image)))]
+    titled = [n for n in range(first) if has_title(rows[n])]
     tagged = [n for n in above if any(_TAGS.fullmatch(_word(cell)) for cell in rows[n].cells[image + 1 :])]
     if not (candidates := [n for n in titled if n in above] or titled or tagged or above):
         heading, body = None, rows[first:]

@@ -43,6 +43,8 @@ def read(file: LabelFile, survey: Survey) -> list[Entry]:
         return []
     if expected and not layouts:
         raise InputError("no column names the scenes; write `image,tags`, then a row for each scene")
+    for title in (title for layout in layouts for title in layout.unread):
+        survey.note(f"the column {title!r} is not read; if it holds tags, call it `tags 2`", file.path)
     entries = [entry for layout in layouts for entry in _entries(layout, survey)]
     lists = (row.cell(column) for layout in layouts for row in layout.rows for column in layout.lists)
     if any(layout.lists for layout in layouts) and not any(_SEPARATOR.search(cell) for cell in lists):
@@ -67,6 +69,8 @@ def _entries(layout: Layout, survey: Survey) -> Iterator[Entry]:
         if layout.unlabelled is not None and flag(row.cell(layout.unlabelled)):
             continue
         cells = [row.cell(column) for column in layout.lists]
+        if cells == ["?"]:
+            continue
         cells += row.cells[layout.overflow :] if layout.overflow else []
         tags = [tag for cell in cells for tag in split_tags(cell, whole)]
         tags += [name for column, name in layout.flags.items() if _says_yes(row, column, name)]
