@@ -11,6 +11,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,10 +19,11 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import print_table
-from tagmask.demo import render_scenes
 
 
 def write_photos(folder: Path, count: int, width: int) -> None:
+    from tagmask.demo import render_scenes
+
     scenes = render_scenes(40, 3, width=width)
     noise = np.random.default_rng(0)
     folder.mkdir()
@@ -54,7 +56,8 @@ def rows(counts: list[int], width: int, learning: list[str]) -> Iterator[tuple[o
     for count in counts:
         with TemporaryDirectory() as scratch:
             photos, model, cache = f"{scratch}/photos", f"{scratch}/model.tagmask", Path(scratch, "cache")
-            write_photos(Path(photos), count, width)
+            with ProcessPoolExecutor(1) as pool:  # a command's peak would include this process's
+                pool.submit(write_photos, Path(photos), count, width).result()
             for arguments in (
                 ["train", photos, "-o", model, *learning],
                 ["label", photos, "-o", f"{scratch}/labelled", *learning],

@@ -14,6 +14,7 @@ from tagmask import InputError, TagmaskError
 from tagmask.api.repeating import relabel, scenes_of
 from tagmask.io.clouds import read_cloud_field
 from tagmask.io.output_writer import OutputWriter, writing_to
+from tagmask.io.ply import write_ply
 from tests.toy import CLASSES, ToyRecipe, contents, toy_scene
 
 label = partial(tagmask.label, recipe="toy", use="tags")
@@ -97,7 +98,7 @@ def test_stale_results_go_and_the_users_files_stay(toy_data, toy_model, out, cap
     }
     assert sorted(name for name in left if name.startswith("masks/")) == ["masks/01.png", "masks/mine.png"]
     assert not any((out / name).exists() for name in ("coco", "labelme", "segmentations"))
-    assert "moved to" in caplog.text
+    assert "moved to" in caplog.text and "other scenes (7) are removed" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -113,6 +114,18 @@ def test_a_folder_with_the_users_files_is_refused_untouched(toy_data, tmp_path, 
     with pytest.raises(InputError, match=r"overlaps the input|not an output folder|is a file"):
         label(toy_data, tmp_path / place)
     assert contents(tmp_path) == before
+
+
+def test_labels_inside_the_output_folder_are_not_replaced(toy_data, out):
+    label(toy_data, out, formats="coco")
+    with pytest.raises(InputError, match="overlaps the input"):
+        label(tagmask.load(toy_data, labels=out / "coco/annotations/instances_default.json"), out)
+
+
+def test_a_recipes_refusal_names_the_file(toy_model, tmp_path, out):
+    write_ply(tmp_path / "bare.ply", toy_scene(1, "cloud").points, None, {})
+    with pytest.raises(InputError, match=r"bare\.ply: the cloud has no colour"):
+        tagmask.predict(toy_model, tmp_path / "bare.ply", out)
 
 
 def test_predict_may_write_beside_a_model_and_its_output_is_not_data(toy_data, toy_model, out):

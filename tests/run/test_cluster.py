@@ -25,6 +25,7 @@ def cluster(tmp_path_factory):
             yield running
 
 
+# These tests share one cluster, and the later ones take it apart.
 def test_work_is_unpacked_once_on_each_worker_with_telemetry_off(cluster, tmp_path):
     records = tagmask.load(write_toy_folder(tmp_path / "data", 30)).records
     results = list(Runner(cluster=cluster.address).map(Probe(), records, ""))
@@ -60,6 +61,13 @@ def test_killing_a_worker_mid_run_gives_the_local_result(cluster, tmp_path, monk
     local, remote = contents(tmp_path / "local"), contents(tmp_path / "remote")
     assert remote.keys() == local.keys()
     assert [name for name in local if local[name] != remote[name]] == []
+
+
+def test_losing_the_scheduler_is_a_clear_error(cluster, tmp_path):
+    records = [*tagmask.load(write_toy_folder(tmp_path / "data")).records] * 20
+    with pytest.raises(tagmask.TagmaskError, match="the scheduler was lost"):
+        for _ in Runner(cluster=cluster.address).map(Probe(), records, ""):
+            cluster.scheduler.kill()
 
 
 def test_no_scheduler_is_a_clear_error(monkeypatch):

@@ -3,6 +3,7 @@
 import logging
 import platform
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -12,7 +13,7 @@ from tagmask.api.stamps import scene_stamp
 from tagmask.dataset import Dataset, Record
 from tagmask.errors import InputError, Problem
 from tagmask.io.export import check_formats, export
-from tagmask.io.output import REPORT, OutputFolder
+from tagmask.io.output import REPORT, OutputFolder, is_output_folder
 from tagmask.io.output_writer import OutputWriter, SceneResult, writing_to
 from tagmask.io.results import encode_result, encode_segmentations
 from tagmask.model import Model
@@ -58,15 +59,11 @@ def write_results(
     work = _Outlining(model, model.fingerprint, extras)
     problems = [problem for problem in data.problems if problem.fatal]
     with writing_to(out) as writer:
+        _warn_of_dropped(out, data)
         resumed = _resumable(writer, work, data, runner)
         writer.begin(_describe(work, facts), resumed, files)
-        done = set(resumed)
-        for outcome in runner.attempt(work, [r for r in data.records if r.id not in done], "Outlining"):
-            if isinstance(outcome, InputError):
-                problems += outcome.problems
-            else:
-                writer.add(outcome)
-        problems = list(dict.fromkeys(problems))
+        remaining = [record for record in data.records if record.id not in writer.scene_ids]
+        problems = list(dict.fromkeys(problems + _write_scenes(writer, work, remaining, runner)))
         folder = writer.list_scenes([record.id for record in data.records], list(map(str, problems)))
         written = data.subset(n for n, record in enumerate(data.records) if record.id in folder.run["scenes"])
         if len(written):
@@ -107,6 +104,27 @@ class _Outlining:
     def stamp(self, record: Record, fingerprint: str) -> str:
         wanted = (self.extras.ply, self.extras.segmentations)
         return scene_stamp(f"{self.model_fingerprint} {wanted} {fingerprint}", record.labels)
+
+
+def _warn_of_dropped(out: Path, data: Dataset) -> None:
+    earlier = OutputFolder(out).scene_ids if is_output_folder(out) else []
+    if dropped := set(earlier) - {record.id for record in data.records}:
+        logging.getLogger("tagmask").warning(
+            "%s: an earlier run's results for other scenes (%d) are removed", out, len(dropped)
+        )
+
+
+def _write_scenes(
+    writer: OutputWriter, work: _Outlining, records: list[Record], runner: Runner
+) -> list[Problem]:
+    problems = []
+    with closing(runner.attempt(work, records, "Outlining")) as outcomes:
+        for outcome in outcomes:
+            if isinstance(outcome, InputError):
+                problems += outcome.problems
+            else:
+                writer.add(outcome)
+    return problems
 
 
 def _resumable(writer: OutputWriter, work: _Outlining, data: Dataset, runner: Runner) -> list[str]:

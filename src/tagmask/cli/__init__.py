@@ -13,6 +13,8 @@ from tagmask.errors import TagmaskError
 
 def main() -> None:
     """The program: `run`, in a process of its own."""
+    # SIGTERM unwinds as Ctrl-C does, so that no half-written file stays.
+    signal.signal(signal.SIGTERM, _stop)
     # Imports make many objects that all stay alive, so searching them for cycles delays the start.
     gc.set_threshold(100_000)
     try:
@@ -23,8 +25,6 @@ def main() -> None:
 
 def run(arguments: list[str] | None = None) -> None:
     """Run a command, and exit: with 1 for bad input, 2 for bad usage, and 130 or 143 when stopped."""
-    # SIGTERM unwinds as Ctrl-C does, so that no half-written file stays.
-    previous = signal.signal(signal.SIGTERM, _stop)
     try:
         with notes_on_stderr():
             app(arguments, prog_name="tagmask")
@@ -39,8 +39,6 @@ def run(arguments: list[str] | None = None) -> None:
     except MemoryError:
         print_error(TagmaskError("there is not enough memory; try fewer scenes at once, with --jobs 1"))
         sys.exit(1)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _stop(number: int, frame: FrameType | None) -> None:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from secrets import token_hex
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ except ImportError:
 
 Result = TypeVar("Result")
 
+_LOST = (CancelledError, distributed.comm.CommClosedError)
 _CONNECT_SECONDS = 10
 _SCENES_PER_THREAD = 4
 
@@ -35,7 +36,7 @@ def map_on_cluster(
     work: Callable[[Cache, Record], Result], records: Sequence[Record], address: str, cached: bool
 ) -> Iterator[Result]:
     """`work(cache, record)` for each record, in order. Each worker uses its own machine's cache."""
-    with _connect(address) as client:
+    with _without_tracebacks(), _connect(address) as client:
         job = _Job(work, cached)
         window = _Window(client, address)
 
@@ -54,7 +55,9 @@ def map_on_cluster(
             raise TagmaskError(
                 f"{address}: one scene ended several workers in turn; give them more memory, or fewer threads"
             ) from None
-        except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, _LOST):
+                raise
             raise TagmaskError(
                 f"{address}: the scheduler was lost; run the command again to resume"
             ) from None
@@ -62,6 +65,21 @@ def map_on_cluster(
             if client.status == "running":
                 with suppress(Exception):  # a failure to tidy up must not hide the cause
                     client.unregister_worker_plugin(job.name)
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """dask logs pages of them when it loses the scheduler, which is raised here as one line."""
+
+    def plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    log = logging.getLogger("distributed.client")
+    log.addFilter(plain)
+    try:
+        yield
+    finally:
+        log.removeFilter(plain)
 
 
 def _connect(address: str) -> "distributed.Client":

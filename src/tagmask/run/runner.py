@@ -1,12 +1,13 @@
 """Running one function over many scenes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
 from tagmask.dataset import Record
-from tagmask.errors import InputError, Problem, blame
+from tagmask.errors import InputError, Problem
 from tagmask.run.cache import Cache, Memo
 from tagmask.run.progress import someone_is_watching, with_progress
 from tagmask.run.threads import map_in_threads, usable_cores
@@ -45,17 +46,18 @@ class Runner:
         `InputError` at the end lists every problem.
         """
         problems: list[Problem] = []
-        for outcome in self.attempt(work, records, description):
-            if isinstance(outcome, InputError):
-                problems += outcome.problems
-            elif not problems:
-                yield outcome
+        with closing(self.attempt(work, records, description)) as outcomes:
+            for outcome in outcomes:
+                if isinstance(outcome, InputError):
+                    problems += outcome.problems
+                elif not problems:
+                    yield outcome
         if problems:
             raise InputError(dict.fromkeys(problems))
 
     def attempt(
         self, work: Callable[[Record, Memo], Result], records: Sequence[Record], description: str
-    ) -> Iterator[Result | InputError]:
+    ) -> Generator[Result | InputError, None, None]:
         """As `map`, but a record with bad input gives its `InputError` in place of a result."""
         guarded = partial(_guarded, work)
         if self.cluster is None:
@@ -64,12 +66,15 @@ class Runner:
             from tagmask.run.cluster import map_on_cluster
 
             outcomes = map_on_cluster(guarded, records, self.cluster, self.cache.folder is not None)
-        return with_progress(outcomes, len(records), description) if self.progress else outcomes
+        yield from with_progress(outcomes, len(records), description) if self.progress else outcomes
 
 
 def _guarded(work: Callable[[Record, Memo], Result], cache: Cache, record: Record) -> Result | InputError:
     try:
-        with blame(record.source):
-            return work(record, cache.memo(record))
+        return work(record, cache.memo(record))
     except InputError as error:
-        return InputError(error.problems)  # a new one, because the traceback holds the scene's arrays
+        # A new error, because the traceback holds the scene's arrays. The stages know no file names.
+        unplaced = (None, record.id)
+        return InputError(
+            replace(p, source=record.source) if p.source in unplaced else p for p in error.problems
+        )
