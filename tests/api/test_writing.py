@@ -221,3 +221,12 @@ def test_corrections_are_used_and_kept(toy_data, out, monkeypatch):
     data = tagmask.load(toy_data, labels=out / "corrections", use="tags")
     assert [record.id for record in data.records if record.labels.corrections is not None] == ["04"]
     assert label(data, out).mask("04")[0, 0] == 3
+    assert tagmask.predict(folder.model_path, data, out.with_name("unaided")).mask("04")[0, 0] == 0
+
+
+def test_the_camera_is_kept_for_a_later_review(toy_data, out):
+    (toy_data / "depth").mkdir()
+    for image in (toy_data / "images").iterdir():
+        Image.new("I;16", (24, 12), 5000).save(toy_data / "depth" / image.name)
+    camera = tagmask.Camera(24, 12, 30, 30, 12, 6, depth_scale=5000)
+    assert scenes_of(label(tagmask.load(toy_data, camera=camera), out))[0].camera == camera

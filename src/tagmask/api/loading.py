@@ -61,7 +61,7 @@ def load(
     if len(others) > 1:
         raise InputError("--labels takes one file or folder, and besides that only folders of corrections")
     kinds = parse_kinds(use)
-    lens = as_calibration(camera)
+    lens = {name: n for name, n in asdict(as_calibration(camera)).items() if type(n) in (int, float)}
     data = read_dataset(roots, labels=next(iter(others), None), use=kinds, camera=camera, step=step)
     for folder in corrections:
         from tagmask.io.corrections import with_corrections
@@ -73,8 +73,7 @@ def load(
         "paths": list(map(str, roots)),
         "labels": list(map(str, named)),
         "use": list(kinds),
-        "camera": {name: value for name, value in asdict(lens).items() if type(value) in (int, float)}
-        or None,
+        "camera": lens or None,
         "step": step,
     }
     return LoadedDataset(

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from tagmask.api.loading import Data, PathName, as_dataset
@@ -11,6 +12,7 @@ from tagmask.dataset import Dataset
 from tagmask.errors import InputError
 from tagmask.io.destinations import check_output_folder
 from tagmask.io.output import OutputFolder
+from tagmask.labels import Labels
 from tagmask.model import Model
 from tagmask.run.runner import Runner
 
@@ -51,6 +53,8 @@ def predict(
     runner = Runner.create(jobs, cache, cluster)
     model = model if isinstance(model, Model) else Model.load(model)
     data = as_dataset(data, prior_kinds(prior))
+    if prior is None:  # corrections outlast any choice of kinds
+        data = replace(data, records=[replace(record, labels=Labels()) for record in data.records])
     check_output_folder(out, data, "predict")
     if not len(data):
         raise_fatal(data.problems)

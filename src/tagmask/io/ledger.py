@@ -81,9 +81,11 @@ class Ledger:
             for name, _ in self._files(top):
                 self._set_aside(name)
             self._append({"claim": top})
-        yield
-        files = {name: _checksum(path) for top in tops for name, path in self._files(top)}
-        self._rewrite([*(entry for entry in self.entries if "claim" not in entry), {"files": files}])
+        try:
+            yield
+        finally:
+            files = {name: _checksum(path) for top in tops for name, path in self._files(top)}
+            self._rewrite([*(entry for entry in self.entries if "claim" not in entry), {"files": files}])
 
     def close(self) -> None:
         """Drop what only a run that resumes would need."""
