@@ -10,6 +10,7 @@ import json
 import resource
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -72,6 +73,7 @@ def measure(count: int, polygons: bool, repeats: int) -> Iterator[list[object]]:
 
     import tagmask
 
+    warnings.filterwarnings("ignore", "Loading COCO polygon")
     # supervision keeps a full-size mask for each polygon: at 640x480, 21 GB for 10,000 images.
     size = (128, 96) if polygons else (640, 480)
     with TemporaryDirectory() as name:
