@@ -80,7 +80,7 @@ def as_points(xyz: ArrayLike) -> np.ndarray:
     """(..., 3) coordinates as the (N, 3) float32 array that kernels take."""
     if np.ndim(xyz) < 2 or np.shape(xyz)[-1] != 3:
         raise InputError(f"xyz must have the shape (N, 3) or (H, W, 3), not {np.shape(xyz)}")
-    return np.require(xyz, np.float32, "CW").reshape(-1, 3)
+    return np.require(xyz, np.float32, ["C", "W"]).reshape(-1, 3)
 
 
 @kernel

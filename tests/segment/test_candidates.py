@@ -20,7 +20,7 @@ POINTS, PART = joined(
 
 
 def best_matches(regions, part):
-    overlaps = regions.pool(regions.count_atoms(part, 4))
+    overlaps = regions.pool(regions.count_atoms(part, part.max() + 1))
     ious = overlaps / (regions.sizes[:, None] + np.bincount(part) - overlaps)
     return ious.argmax(axis=0), ious.max(axis=0)
 
@@ -58,6 +58,11 @@ def test_a_cluster_of_too_many_pieces_is_split_at_a_shorter_distance():
 def test_the_recursion_ends_when_no_distance_helps():
     regions = candidate_segments(ball(0, 0.05, 3000), max_pieces=1, shrink=0.95)
     assert (regions.layers == PIECE).sum() > 1 and regions.sizes.max() > 2000
+
+
+def test_a_small_ball_does_not_join_the_box_that_it_touches():
+    points, part = joined(block((0, 0, 0), (0.15, 0.15, 0.15)), ball((0.075, 0.075, 0.18), 0.03, 500))
+    assert best_matches(candidate_segments(points), part)[1].min() > 0.75
 
 
 def test_degenerate_clouds():

@@ -41,3 +41,8 @@ def test_a_cloud_with_no_plane():
     for points in (np.random.default_rng(0).uniform(0, 0.2, (2000, 3)), np.full((3, 3), np.nan)):
         planes = planes_of(points)
         assert planes.equations.shape == (0, 4) and (planes.labels == -1).all()
+
+
+def test_a_distant_object_s_top_in_the_plane_is_left_alone():
+    points, part = joined(TABLE, block((1.2, 0.2, 0.3), (0.2, 0.2, 0.2), 0.01))
+    assert np.array_equal(planes_of(points).labels, -part)

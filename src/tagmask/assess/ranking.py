@@ -162,7 +162,12 @@ def _mean(rows: np.ndarray) -> np.ndarray:
 
 
 def _figures(rates: np.ndarray, chances: np.ndarray, area: float, curve: np.ndarray) -> dict[str, Any]:
-    named = {"q_rank_rates": rates, "chance_rates": chances, "auc": area, "roc_true_positive_rates": curve}
+    named: dict[str, Any] = {
+        "q_rank_rates": rates,
+        "chance_rates": chances,
+        "auc": area,
+        "roc_true_positive_rates": curve,
+    }
     return {
         name: None if np.isnan(value).any() else np.round(value, 4).tolist() for name, value in named.items()
     }

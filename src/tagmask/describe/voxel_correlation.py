@@ -165,7 +165,7 @@ def _sums(
     rows: int,
 ) -> np.ndarray:
     if np.shape(thresholds) not in ((), (3,)):
-        raise InputError(f"thresholds must be one level each for red, green and blue, not {thresholds}")
+        raise InputError(f"thresholds must be one level each for red, green and blue, not {thresholds!r}")
     angles, on = colours * (np.pi / 2 / 255), colours > np.asarray(thresholds)
     states = np.ones((len(colours), 13))
     states[:, 0:6:2], states[:, 1:6:2] = np.sin(angles), np.cos(angles)

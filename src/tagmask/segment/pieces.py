@@ -20,7 +20,7 @@ def normal_pieces(
     surface : of N points, from `fit_surface`. The normals' signs do not matter.
     links : (pairs, 2), the points that are neighbours, as from `scipy.spatial.KDTree.query_pairs`.
     bulge : how far, in metres, a point may lie off its piece's mean plane. It parts parallel faces.
-    min_size : the points of a smaller piece, as along a crease, join the nearest linked piece.
+    min_size : the points of smaller pieces try again at twice the angle, then join the nearest piece.
 
     Returns
     -------
@@ -33,16 +33,21 @@ def normal_pieces(
     graph = sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
     starts, neighbours = graph.indptr.astype(np.int64), graph.indices.astype(np.int32)
     seeds = np.argsort(surface.roughness, kind="stable")
-    labels = _grow(
-        surface.points, surface.normals, starts, neighbours, seeds, np.cos(np.radians(angle)), float(bulge)
-    )
-    labels[np.bincount(labels)[labels] < min_size] = -1
+    labels = np.full(count, -1, np.int64)
+    # A small round thing has no large piece at the given angle, and would all join whatever it touches.
+    # Creases get no second try: as pieces, they would bridge two objects.
+    for limit in (angle, min(2 * angle, 90)):
+        normals = np.where((graph @ (labels >= 0))[:, None], np.nan, surface.normals)
+        cosine = np.cos(np.radians(limit))
+        _grow(labels, surface.points, normals, starts, neighbours, seeds, cosine, float(bulge))
+        labels[np.bincount(labels)[labels] < min_size] = -1
     _flood(labels, starts, neighbours, np.append(seeds[labels[seeds] >= 0], seeds[labels[seeds] < 0]))
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)
 
 
 @kernel
 def _grow(
+    labels: np.ndarray,
     points: np.ndarray,
     normals: np.ndarray,
     starts: np.ndarray,
@@ -50,10 +55,9 @@ def _grow(
     seeds: np.ndarray,
     cosine: float,
     bulge: float,
-) -> np.ndarray:
-    """Label each point with the seed that reached it."""
-    labels, queue = np.empty(len(seeds), np.int64), np.empty(len(seeds), np.int64)
-    labels[:] = -1
+) -> None:
+    """Label each point that has no label with the seed that reaches it."""
+    queue = np.empty(len(seeds), np.int64)
     for seed in seeds:
         if labels[seed] >= 0:
             continue
@@ -76,7 +80,6 @@ def _grow(
                     tail += 1
                     cx, cy, cz = cx + dx / tail, cy + dy / tail, cz + dz / tail
             head += 1
-    return labels
 
 
 @kernel

@@ -17,6 +17,8 @@ _MAX_ROUNDS = 40
 _MAX_REFUSALS = 3
 # A noisy plane, such as a far wall, may be this many times thicker than `tolerance`.
 _MAX_WIDENING = 6
+# How many cells may lie between two parts of one plane.
+_MAX_GAP = 12
 
 
 class Planes(NamedTuple):
@@ -58,10 +60,12 @@ def find_planes(
     random = np.random.default_rng(seed)
     labels = np.full(len(points), -1, np.int32)
     free = np.flatnonzero(np.isfinite(points.sum(axis=1)))
-    # Far from a sensor, depth comes in steps whose treads all face it. Only broad normals see past them.
+    # Far from a sensor, depth comes in steps whose treads all face it. Only a broad fit sees past them.
     coarse = voxelize(points, 1.6 * cell)
-    broad = np.full_like(points, np.nan)
-    broad[free] = fit_surface(coarse.mean(points), 4 * cell).normals[coarse.of_points[free]]
+    fitted = fit_surface(coarse.mean(points), 4 * cell)
+    smooth, broad = (
+        np.vstack([each, np.full_like(points[:1], np.nan)])[coarse.of_points] for each in fitted[:2]
+    )
     untried = np.isfinite(broad[:, 0])
     equations: list[np.ndarray] = []
     refusals = 0
@@ -70,54 +74,69 @@ def find_planes(
         if refusals == _MAX_REFUSALS or len(pool) < max(3, min_area / cell**2):
             break
         judges = random.choice(pool, min(len(pool), _JUDGES), replace=False)
-        axes, centre, thickness = _best_plane(points[judges], broad[judges], tolerance)
-        close = free[np.abs(points.take(free, axis=0) @ axes[2] - centre @ axes[2]) < thickness]
-        facing = np.nan_to_num(directions.take(close, axis=0) @ axes[2])
-        aligned = np.fmax(np.abs(facing), np.abs(broad.take(close, axis=0) @ axes[2])) > _ALIGNED
-        untried[close[aligned]] = False
-        held = _on_patches((points[close] - centre) @ axes.T, aligned, min_area, cell)
+        axes, centre, thickness = _best_plane(points[judges], smooth[judges], broad[judges], tolerance)
+        normal, level = axes[2], centre @ axes[2]
+        close = free[np.abs(points.take(free, axis=0) @ normal - level) < thickness]
+        local = (points.take(close, axis=0) - centre) @ axes.T
+        facing = np.nan_to_num(directions.take(close, axis=0) @ normal)
+        sharp, blurred = np.abs(facing) > _ALIGNED, np.abs(broad.take(close, axis=0) @ normal) > _ALIGNED
+        sure = sharp & (np.abs(local[:, 2]) < tolerance)
+        sure |= blurred & (np.abs(smooth.take(close, axis=0) @ normal - level) < tolerance)
+        held = _on_patches(local, sure, sharp | blurred, min_area, cell)
+        # Parts of a plane that lie far from its largest patch get another turn.
+        if not held.any():
+            untried[close[sharp | blurred]] = False
         refusals = 0 if held.any() else refusals + 1
         if held.any():
             labels[close[held]] = len(equations)
-            equations.append(np.append(axes[2], -centre @ axes[2]) * np.copysign(1, facing[aligned].sum()))
+            equations.append(np.append(normal, -level) * np.copysign(1, facing[sure].sum()))
             free = free[labels[free] < 0]
     return Planes(labels.reshape(np.shape(xyz)[:-1]), np.array(equations, float).reshape(-1, 4))
 
 
 def _best_plane(
-    points: np.ndarray, normals: np.ndarray, tolerance: float
+    points: np.ndarray, smooth: np.ndarray, normals: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The axes (the normal last), centre and half thickness of the best plane through shuffled points."""
+    """The axes (the normal last), centre and half thickness of the best plane through shuffled points.
+
+    Inliers are chosen on the `smooth` points, so that the plane widens for noise but not for clutter.
+    """
     guesses = normals[:_HYPOTHESES]
-    heights = points @ guesses.T - np.einsum("ij,ij->i", points[:_HYPOTHESES], guesses)
-    agree = (np.abs(heights) < 2 * tolerance) & (np.abs(normals @ guesses.T) > _ALIGNED)
+    heights = smooth @ guesses.T - np.einsum("ij,ij->i", smooth[:_HYPOTHESES], guesses)
+    agree = (np.abs(heights) < tolerance) & (np.abs(normals @ guesses.T) > _ALIGNED)
     inliers = agree[:, agree.sum(axis=0).argmax()]
     for _ in range(5):
-        centre = points[inliers].mean(axis=0)
-        offsets = points[inliers] - centre
+        centre = smooth[inliers].mean(axis=0)
+        offsets = smooth[inliers] - centre
         axes = np.linalg.eigh(offsets.T @ offsets)[1].T[::-1]
-        distances = np.abs((points - centre) @ axes[2])
-        # For Gaussian noise, 4.5 median distances are three standard deviations.
-        thickness = float(np.clip(4.5 * np.median(distances[inliers]), tolerance, _MAX_WIDENING * tolerance))
-        refined = (distances < thickness) & (np.abs(normals @ axes[2]) > _ALIGNED)
+        refined = (np.abs((smooth - centre) @ axes[2]) < tolerance) & (np.abs(normals @ axes[2]) > _ALIGNED)
         if refined.sum() < 3:
             break
         inliers = refined
-    return axes, centre, thickness
+    # For Gaussian noise, 4.5 median distances are three standard deviations.
+    spread = 4.5 * np.median(np.abs((points[inliers] - centre) @ axes[2]))
+    return axes, centre, float(np.clip(spread, tolerance, _MAX_WIDENING * tolerance))
 
 
-def _on_patches(local: np.ndarray, aligned: np.ndarray, min_area: float, cell: float) -> np.ndarray:
-    """Which points near a plane, given in its own axes, belong to it; none if it has no large patch.
+def _on_patches(
+    local: np.ndarray, sure: np.ndarray, aligned: np.ndarray, min_area: float, cell: float
+) -> np.ndarray:
+    """Which points near a plane, in its own axes, belong to it; none unless `sure` ones make a large patch.
 
-    A point whose normal disagrees belongs only beside those that agree. That takes in the plane's rim
-    and creases, but cuts no strip from a distant object that the plane would pass through.
+    `aligned` points belong if they are near that patch, as the table between two objects is. The others
+    belong only beside those, which takes in the rim and creases. A distant object in the plane stays whole.
     """
-    flat = local * np.float32([1, 1, 0])
+    flat = local * np.array([1, 1, 0], np.float32)
     squares = voxelize(flat, cell)
-    solid = np.bincount(squares.of_points[aligned], minlength=len(squares)) > 0
-    middles = np.floor(squares.mean(flat)[solid] / cell)
-    if np.count_nonzero(distance_clusters(middles, 1.5) == 0) * cell**2 < min_area:
+    middles = np.floor(squares.mean(flat) / cell)
+    firm, solid = (
+        np.bincount(squares.of_points[kind], minlength=len(squares)) > 0 for kind in (sure, aligned)
+    )
+    patch = np.flatnonzero(firm)[distance_clusters(middles[firm], 1.5) == 0]
+    if not len(patch) or len(patch) * cell**2 < min_area:
         return np.zeros(len(local), bool)
+    islands = distance_clusters(np.where(solid[:, None], middles, np.nan), _MAX_GAP)
+    solid = islands == islands[patch[0]]
     first, second, _ = squares.touching()
     beside = solid.copy()
     beside[first[solid[second]]] = beside[second[solid[first]]] = True

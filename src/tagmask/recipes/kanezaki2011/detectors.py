@@ -56,7 +56,7 @@ def fit_detector(positive: list[Bag], negative: list[Bag], settings: KanezakiSet
 def detect(detector: Arrays, features: np.ndarray, settings: KanezakiSettings) -> np.ndarray:
     """(regions,) log odds that each candidate is on the object."""
     learner = _learner(settings, 0)
-    vars(learner).update(detector)
+    learner.__dict__.update(detector)
     scores = learner.score_instances(features)
     if isinstance(learner, MISVM):
         return _MISVM_STEEPNESS * scores
@@ -70,5 +70,6 @@ def _part(bag: Bag, rows: np.ndarray) -> Bag:
 def _learner(settings: KanezakiSettings, seed: int) -> EMDD | MISVM:
     if settings.learner == "misvm":
         return MISVM(settings.level, settings.kernel, C=settings.C, standardize=False)
-    options = {"alpha": settings.alpha, "noise": settings.noise}
-    return EMDD(settings.restarts, **options, standardize=False, random_state=seed)
+    return EMDD(
+        settings.restarts, alpha=settings.alpha, noise=settings.noise, standardize=False, random_state=seed
+    )

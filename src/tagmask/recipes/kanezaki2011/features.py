@@ -48,8 +48,11 @@ def describe_scene(
     regions = Regions.from_arrays(memo(key, lambda: candidate_segments(xyz, **options).to_arrays()))
 
     def describe() -> Arrays:
-        choices = {"scaling": settings.scaling, "thresholds": thresholds, "voxel_size": settings.voxel_size}
-        return {"features": c3hlac_regions(xyz, rgb, regions, settings.form, **choices).astype(np.float32)}
+        form, scaling, size = settings.form, settings.scaling, settings.voxel_size
+        rows = c3hlac_regions(
+            xyz, rgb, regions, form, scaling=scaling, thresholds=thresholds, voxel_size=size
+        )
+        return {"features": rows.astype(np.float32)}
 
     features = memo(f"{key} {settings.form} {settings.scaling} {thresholds.tolist()}", describe)["features"]
     return regions, features if settings.binary else features[:, smooth_terms(settings.form)]

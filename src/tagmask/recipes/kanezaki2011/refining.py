@@ -16,7 +16,8 @@ from tagmask.segment.candidates import MERGE
 
 _PURITY = 0.7
 _MAX_PER_CLASS = 6000
-_SVM = {"C": 3.0, "width": 1.0, "landmarks": 800}
+_COST = 3.0
+_LANDMARKS = 800
 
 
 def fit_refiner(
@@ -31,14 +32,15 @@ def fit_refiner(
     random = np.random.default_rng(seed)
     rows = np.concatenate([random.permutation(np.flatnonzero(labels == c))[:_MAX_PER_CLASS] for c in present])
     features = np.concatenate([example.features for example in examples])[rows]
-    svm = KernelSVM(**_SVM, random_state=seed).fit(features, labels[rows], groups=scenes[rows])
+    svm = KernelSVM(_COST, landmarks=_LANDMARKS, random_state=seed)
+    svm.fit(features, labels[rows], groups=scenes[rows])
     return {name: np.asarray(getattr(svm, name)) for name in KernelSVM.FITTED}
 
 
 def refined_scores(refiner: Arrays, features: np.ndarray, class_count: int) -> np.ndarray:
     """(regions, classes) log odds; minus infinity for a class that it never saw."""
     svm = KernelSVM()
-    vars(svm).update(refiner)
+    svm.__dict__.update(refiner)
     scores = np.full((len(features), class_count), -np.inf)
     if len(features):
         scores[:, svm.classes_] = logit(svm.predict_proba(features).astype(float).clip(1e-12, 1 - 1e-12))
