@@ -17,7 +17,7 @@ class CutGraph:
         self._edges = arcs // 2
 
     def cut(self, gains: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        """The (nodes,) bool set with the most `gains` less the `costs`, 0 or more, of the edges that leave it."""
+        """The (nodes,) bool set with the most `gains` less the `costs` of the edges that leave it."""
         residuals = costs[self._edges].astype(float, copy=False)
         return _push_relabel(self._starts, self._heads, self._opposites, residuals, gains.astype(float))
 

@@ -13,7 +13,7 @@ _FAINT = 1.0  # the mean gradient, in levels of 0 to 255 a pixel, below which a 
 
 
 def dense_sift(rgb: np.ndarray, step: int = 3, spread: int = 1) -> np.ndarray:
-    """(rows, columns, 128) float32 descriptors of an (H, W, 3) uint8 photo, one a cell of about `step` pixels.
+    """(rows, columns, 128) float32 descriptors of an (H, W, 3) uint8 photo, about every `step` pixels.
 
     Each has 4x4 bins, `spread` cells apart, of 8 gradient directions. They are square roots of shares
     (Arandjelović and Zisserman, 2012), and so have length 1, but shrink to 0 as a patch becomes flat.

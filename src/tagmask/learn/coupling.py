@@ -16,20 +16,20 @@ def fit_sigmoid(decisions: np.ndarray, positive: np.ndarray, weights: np.ndarray
     targets = np.where(positive, (counts[0] + 1) / (counts[0] + 2), 1 / (counts[1] + 2))
     weights = weights / weights.mean()
     design, prior = np.column_stack([decisions, np.ones(len(decisions))]), np.array([1.0, 0.0])
-    line = np.zeros(2)
+    line, ridge = prior.copy(), 0.1 * np.eye(2)
     for _ in range(50):
         fitted = expit(design @ line)
-        gradient = design.T @ (weights * (fitted - targets)) + 0.1 * (line - prior)
-        curvature = design.T * (weights * fitted * (1 - fitted)) @ design + 0.1 * np.eye(2)
+        gradient = design.T @ (weights * (fitted - targets)) + ridge @ (line - prior)
+        curvature = design.T * (weights * fitted * (1 - fitted)) @ design + ridge
         step = np.linalg.solve(curvature, gradient)
         line -= step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-4:
+        if np.abs(step).max() < 0.02:
             break
     return line if line[0] > 0 else prior
 
 
 def couple(pairwise: np.ndarray, classes: int) -> np.ndarray:
-    """(N, classes) probabilities from (N, pairs) probabilities that the first class of a pair beats the second.
+    """(N, classes) probabilities from the (N, pairs) chances that a pair's first class beats its second.
 
     The second method of Wu, Lin and Weng (2004), which LIBSVM uses, solved exactly. Pairs are in the
     order of `numpy.triu_indices`.

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tagmask.errors import InputError
 from tagmask.jit import kernel
 from tagmask.learn.bags import chunks
 from tagmask.learn.checks import check_range, checked_weights
@@ -20,6 +21,7 @@ from tagmask.learn.coupling import couple, fit_sigmoid
 _FOLDS = 3
 _JITTER = 1e-4
 _TOLERANCE = 0.2
+_FOLD_TOLERANCE = 0.6  # held-out decisions only set a sigmoid's two numbers
 _MAX_EPOCHS = 200
 _OFFSET_SCALE = 0.1  # the square of the constant feature that carries the offset
 _CHUNK = 1500
@@ -49,7 +51,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     FITTED: ClassVar = ("classes_", "landmarks_", "gamma_", "coef_", "intercept_")
 
     def __init__(
-        self, C: float = 1.0, width: float = 1.0, landmarks: int = 1500, random_state: int = 0
+        self, C: float = 1.0, width: float = 1.0, landmarks: int = 768, random_state: int = 0
     ) -> None:
         self.C = C
         self.width = width
@@ -69,8 +71,13 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         check_range("landmarks", self.landmarks, Integral)
         samples, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
+        weights = checked_weights(sample_weight, len(y))
+        owners = np.arange(len(y)) if groups is None else np.asarray(groups)
+        if owners.shape != y.shape:
+            raise InputError(f"groups must have the shape {y.shape}, not {owners.shape}")
+        if not weights.all():
+            samples, y, owners, weights = (array[weights > 0] for array in (samples, y, owners, weights))
         self.classes_, labels = np.unique(y, return_inverse=True)
-        weights = checked_weights(sample_weight, len(labels))
         rng = np.random.default_rng(self.random_state)
         order = np.argsort(labels, kind="stable")
 
@@ -87,7 +94,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         centre = mapped.mean(axis=0)
         mapped -= centre
 
-        folds = _folds(labels, np.arange(len(labels)) if groups is None else np.asarray(groups), rng)
+        folds = _folds(labels, owners, rng)
         planes = self._fit_pairs(mapped, labels[order], self.C * weights[order], folds[order], rng)
         self.coef_ = whitening.T @ planes[:, :-1].T
         self.intercept_ = planes[:, -1] - planes[:, :-1] @ centre
@@ -127,19 +134,21 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         rng: np.random.Generator,
     ) -> np.ndarray:
         """(pairs, landmarks + 1): the plane and offset that give each pair's log odds."""
-        members = [np.flatnonzero((labels == label) & (costs > 0)) for label in range(len(self.classes_))]
+        members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
         norms = np.einsum("ij,ij->i", mapped, mapped)
         planes = np.zeros((len(members) * (len(members) - 1) // 2, mapped.shape[1] + 1), np.float32)
         self.converged_ = True
         for plane, (first, second) in zip(planes, combinations(members, 2), strict=True):
             rows = rng.permutation(np.concatenate([first, second]))
-            signs = np.where(np.isin(rows, first), 1.0, -1.0)
+            signs = np.where(labels[rows] == labels[rows].min(), 1.0, -1.0)
             alphas, decisions = np.zeros(len(rows)), np.zeros(len(rows))
             problem = (mapped, norms, rows, signs)
-            self.converged_ &= _descend(*problem, costs[rows], alphas, plane, decisions)
+            self.converged_ &= _descend(*problem, costs[rows], alphas, plane, decisions, _TOLERANCE)
             for fold in range(_FOLDS):
                 held = folds[rows] == fold
-                _descend(*problem, costs[rows] * ~held, alphas.copy(), plane.copy(), decisions)
+                _descend(
+                    *problem, costs[rows] * ~held, alphas.copy(), plane.copy(), decisions, _FOLD_TOLERANCE
+                )
             slope, offset = fit_sigmoid(decisions, signs > 0, costs[rows])
             plane *= slope
             plane[-1] += offset
@@ -174,8 +183,9 @@ def _descend(
     alphas: np.ndarray,
     plane: np.ndarray,
     decisions: np.ndarray,
+    tolerance: float,
 ) -> bool:
-    """Dual coordinate descent with shrinking, from `alphas` and their `plane`, whose last value is the offset.
+    """Dual coordinate descent with shrinking, from `alphas` and their `plane`, which ends in the offset.
 
     Samples of cost 0 are held out, and get their `decisions`. Returns whether it converged.
     """
@@ -207,10 +217,10 @@ def _descend(
                 worst = max(worst, abs(slope))
                 _move(plane, mapped[rows[i]], (alpha - alphas[i]) * signs[i])
                 alphas[i] = alpha
-        if full and worst < _TOLERANCE:
+        if full and worst < tolerance:
             converged = True
             break
-        count, slack = (0 if worst < _TOLERANCE else kept), 0.25 * worst
+        count, slack = (0 if worst < tolerance else kept), 0.25 * worst
     for i in range(len(rows)):
         if costs[i] == 0:
             decisions[i] = _dot(plane, mapped[rows[i]]) + plane[depth]

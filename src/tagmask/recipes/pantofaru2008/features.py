@@ -56,7 +56,7 @@ class DescribedPhoto:
     Attributes
     ----------
     position : (regions, 2), each centroid's row and column as shares of the photo's sides.
-    hue, context : (regions + 1, 100) and (regions + 1, 300) histograms that sum to 1. The last is the photo's.
+    hue, context : (regions + 1, 100) and (regions + 1, 300) histograms that sum to 1; the photo's is last.
     """
 
     regions: Regions

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 from tagmask.combine.outlining import outline
 from tagmask.combine.random_field import alpha_expansion
@@ -29,9 +30,11 @@ from tagmask.scene import Scene
 
 Learner = TypeVar("Learner", KernelSVM, BoostedTrees)
 
+_log = logging.getLogger("tagmask")
+
 _CLASSES_IN_A_PHOTO = 3
 _TREE_EXAMPLES = 25_000
-_COST_PER_UNIT = 10_000  # so that `cost` is the SVM's C at this many examples, whatever their number
+_NOMINAL_EXAMPLES = 10_000  # `cost` is the SVM's C at this many; more examples share the same total
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Settings:
     cost: float = 1.5
     balance: float = 0.6
     examples: int = 30_000
-    landmarks: int = 1500
+    landmarks: int = 768
 
     def __post_init__(self) -> None:
         ranges = {
@@ -79,7 +82,7 @@ class PantofaruRecipe(Recipe):
 
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
         if all(record.labels.kinds == ("tags",) for record in records):
-            logging.getLogger("tagmask").warning(
+            _log.warning(
                 "there are only tags, which pantofaru2008 takes as masks of the whole photo; "
                 "the default recipe suits tags alone much better"
             )
@@ -100,15 +103,22 @@ class PantofaruRecipe(Recipe):
         )
         self.state = {"words.hue": vocabularies.hue, "words.sift": vocabularies.sift}
         self._keep("svm", self._fit_svm(regions))
-        for name, parts in (("homogeneity", homogeneity), ("pairs", pairs)):
-            examples = Examples.joined(parts)
-            if len(np.unique(examples.targets)) == 2:
-                self._keep(name, BoostedTrees().fit(examples.features, examples.targets))
+        self._fit_trees("homogeneity", Examples.joined(homogeneity), None)
+        # Most neighbours share a class. Left at those odds, the field smooths small objects away.
+        self._fit_trees("pairs", Examples.joined(pairs), "balanced")
+        if unseen := [
+            name for label, name in enumerate(self.classes) if label not in self.state["svm.classes_"]
+        ]:
+            _log.warning("no pixel is labelled as %s, so none will be predicted as that", " or ".join(unseen))
 
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
         photo = self.describe(scene, memo)
         probabilities = vote(photo.regions, self.classify(photo), self.homogeneity(photo))
-        labelling = partial(self.smooth, photo) if self.settings.random_field else None
+
+        def smoothed(regions: Regions, allowed: np.ndarray, parents: np.ndarray) -> np.ndarray:
+            return self.smooth(photo, regions, allowed)
+
+        labelling = smoothed if self.settings.random_field else None
         return outline(scene, photo.regions, probabilities, self.classes, prior=prior, labelling=labelling)
 
     def describe(self, scene: Scene, memo: Memo = no_memo) -> DescribedPhoto:
@@ -133,7 +143,6 @@ class PantofaruRecipe(Recipe):
         photo: DescribedPhoto,
         regions: Regions,
         probabilities: np.ndarray,
-        parents: np.ndarray | None = None,
     ) -> np.ndarray:
         """Section 5.2: the class of each atom of `regions`, which are the photo's, perhaps cut by boxes."""
         edges, costs = parting_costs(regions, partial(self._same_class, photo))
@@ -155,9 +164,15 @@ class PantofaruRecipe(Recipe):
         targets = examples.targets[kept]
         priors = np.bincount(examples.targets, examples.areas) ** (1 - self.settings.balance)
         weights = priors[targets] / np.bincount(targets)[targets]
-        cost = self.settings.cost * _COST_PER_UNIT / len(targets)
+        cost = self.settings.cost * _NOMINAL_EXAMPLES / len(targets)
         svm = KernelSVM(cost, landmarks=self.settings.landmarks, random_state=self.seed)
         return svm.fit(examples.features[kept], targets, weights / weights.mean(), photos[kept])
+
+    def _fit_trees(self, name: str, examples: Examples, class_weight: str | None) -> None:
+        """Without masks that show both answers there is nothing to learn, and the model goes without."""
+        if len(np.unique(examples.targets)) == 2:
+            weights = compute_sample_weight(class_weight, examples.targets)
+            self._keep(name, BoostedTrees().fit(examples.features, examples.targets, weights))
 
     def _keep(self, name: str, learner: KernelSVM | BoostedTrees) -> None:
         self.state |= {
