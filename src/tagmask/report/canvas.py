@@ -15,7 +15,9 @@ from tagmask.scene import Scene
 _MAX_DRAWN_POINTS = 500_000
 _BACKDROP = (24, 27, 33)
 
-# Right, down and forward for someone who looks down at 37 degrees on a world whose z is up.
+# Rows are right, down and forward: for a sensor that looks along z or against it, and for someone who looks
+# down at 37 degrees on a world whose z is up.
+_SENSOR_AXES = (np.diag([1.0, 1, 1]), np.diag([1.0, -1, -1]))
 _FROM_ABOVE = np.array([[0.8, -0.6, 0], [-0.36, -0.48, -0.8], [0.48, 0.64, -0.6]], np.float32)
 
 
@@ -70,14 +72,15 @@ class Canvas:
 
 
 def _cloud_canvas(scene: Scene, side: int) -> Canvas:
-    """The cloud from its sensor if it lies in front of the origin, and otherwise from above."""
+    """The cloud from its sensor if one at the origin could have seen it, and otherwise from above."""
     sites = np.flatnonzero(scene.valid)
     sites = sites[:: 1 + len(sites) // _MAX_DRAWN_POINTS]
     points = scene.points.reshape(-1, 3)[sites]
-    from_sensor = np.mean(2 * points[:, 2] > np.abs(points[:, :2]).max(axis=1)) > 0.98
+    axes = next((axes for axes in _SENSOR_AXES if _in_view(points @ axes.T)), _FROM_ABOVE)
 
     def flatten(xyz: np.ndarray) -> np.ndarray:
-        return xyz[..., :2] / xyz[..., 2:].clip(1e-6) if from_sensor else xyz @ _FROM_ABOVE[:2].T
+        seen = xyz @ axes.T
+        return seen[..., :2] if axes is _FROM_ABOVE else seen[..., :2] / seen[..., 2:].clip(1e-6)
 
     size = np.array([side, 3 * side // 4])
     low, high = np.percentile(flatten(points[:: 1 + len(points) // 20_000]), [0.2, 99.8], axis=0)
@@ -88,12 +91,15 @@ def _cloud_canvas(scene: Scene, side: int) -> Canvas:
 
     pixels = project(points)
     inside = np.flatnonzero(((pixels >= 0) & (pixels < size)).all(axis=1))
-    distance = points[:, 2] if from_sensor else points @ _FROM_ABOVE[2]
-    nearest_first = inside[np.argsort(distance[inside])]
+    nearest_first = inside[np.argsort(points[inside] @ axes[2])]
     shown = np.append(sites[nearest_first], -1)[_splat(pixels[nearest_first].astype(int), size)]
     colours = scene.rgb.reshape(-1, 3)[shown] if scene.has_colour else np.uint8(170)
     rgb = np.where(shown[..., None] < 0, np.array(_BACKDROP, np.uint8), colours)
     return Canvas(rgb, shown.astype(np.int32), scene.shape, project)
+
+
+def _in_view(points: np.ndarray) -> bool:
+    return bool(np.mean(2 * points[:, 2] > np.abs(points[:, :2]).max(axis=1)) > 0.98)
 
 
 def _splat(pixels: np.ndarray, size: np.ndarray) -> np.ndarray:
