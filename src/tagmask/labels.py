@@ -109,6 +109,11 @@ class Labels:
             mask=self.mask if "masks" in kinds else None,
         )
 
+    def loaded(self) -> "Labels":
+        """These labels with their masks in memory, so that using them again reads no file."""
+        mask, corrections = (m and Mask(m.read(), m.names) for m in (self.mask, self.corrections))
+        return replace(self, mask=mask, corrections=corrections)
+
     def drawn(self, classes: Sequence[str]) -> np.ndarray | None:
         """The mask with the corrections laid over it, as indices into `classes`; `None` without either."""
         layers = [mask.indices(classes) for mask in (self.mask, self.corrections) if mask is not None]

@@ -166,10 +166,13 @@ class Scene:
 
     def capped(self, max_pixels: int) -> "Scene":
         """The scene shrunk, if need be, to about `max_pixels`. A cloud is returned as it is."""
-        if self.kind == "cloud" or (scale := (max_pixels / np.prod(self.shape)) ** 0.5) >= 1:
-            return self
-        height, width = (max(1, round(side * scale)) for side in self.shape)
-        return self.resized(height, width)
+        return self if self.kind == "cloud" else self.resized(*capped_shape(self.shape, max_pixels))
+
+
+def capped_shape(shape: tuple[int, ...], max_pixels: int) -> tuple[int, ...]:
+    """An image's shape, shrunk if need be to about `max_pixels`."""
+    scale = min(1.0, (max_pixels / (shape[0] * shape[1])) ** 0.5)
+    return tuple(max(1, round(side * scale)) for side in shape)
 
 
 def _checked_points(xyz: ArrayLike) -> np.ndarray:

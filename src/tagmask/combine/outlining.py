@@ -36,7 +36,7 @@ def outline(
     prior : its tags and boxes limit the classes, and its masks are kept as they are drawn.
     parts : (atoms,). Atoms of one class and part are one object, touching or not. Where this is
         -1 or not given, an object is a connected patch of an image, or a whole class of a cloud.
-    region_scores : (regions, classes), for ranking. By default, each region's mean probability.
+    region_scores : (regions, classes), for ranking. By default, from the probabilities.
     labelling : chooses each atom's class in place of the likeliest. It is given the regions and
         probabilities after the prior, and the original atom of each of their atoms.
     """
@@ -69,11 +69,19 @@ def outline(
     class_of = (codes % 256).astype(np.uint8)
     instances, objects = measure_objects(scene, labels, class_of, confidence, classes)
     if region_scores is None:
-        totals = regions.pool(probabilities * regions.atom_sizes[:, None].astype(np.float32))
-        region_scores = totals / np.maximum(regions.sizes, 1)[:, None]
+        region_scores = _region_scores(regions, probabilities)
     mask = class_of.take(labels)
     return Prediction(
         tuple(classes), mask, confidence, instances, objects, regions, probabilities, region_scores
+    )
+
+
+def _region_scores(regions: Regions, probabilities: np.ndarray) -> np.ndarray:
+    """Each region's mean probability, marked down if it holds little of the class."""
+    masses = probabilities * regions.atom_sizes[:, None].astype(np.float32)
+    held = regions.pool(masses)
+    return (
+        held / np.maximum(regions.sizes, 1)[:, None] * (held / np.maximum(masses.sum(axis=0), 1e-9)) ** 0.25
     )
 
 

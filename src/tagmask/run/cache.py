@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import platformdirs
@@ -21,8 +22,12 @@ from tagmask.version import __version__
 
 Arrays = dict[str, np.ndarray]
 
-# memo(key, compute) gives compute(), or what it gave before for this scene and key.
-Memo = Callable[[str, Callable[[], Arrays]], Arrays]
+
+class Memo(Protocol):
+    """Gives `compute()`, or what it gave before for this key and scene. What is `shared` serves every scene."""
+
+    def __call__(self, key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays: ...
+
 
 DEFAULT_GIGABYTES = 20
 
@@ -34,7 +39,7 @@ _ENTRIES = f"features/{_HEX}/{_HEX * 40}.arrays"
 _PARTIALS = f"features/{_HEX}/.{_HEX * 16}{PARTIAL_SUFFIX}"
 
 
-def no_memo(key: str, compute: Callable[[], Arrays]) -> Arrays:
+def no_memo(key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays:
     """The memo that keeps nothing."""
     # Sums round differently in another memory order, so fresh arrays get the order of stored ones.
     return {name: np.asarray(array, order="C") for name, array in compute().items()}
@@ -72,7 +77,11 @@ class Cache:
         """The memo of one scene."""
         if self.folder is None:
             return no_memo
-        return lambda key, compute: self.fetch(f"{record.fingerprint} {key}", compute)
+
+        def memo(key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays:
+            return self.fetch(key if shared else f"{record.fingerprint} {key}", compute)
+
+        return memo
 
     def fetch(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """`compute()`, or what it gave before for this key, which must name all that it depends on."""

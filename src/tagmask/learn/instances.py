@@ -1,0 +1,71 @@
+"""One scene as the default learner sees it: weighted instances, and what the labels say of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagmask.supervision import Group, Supervision
+
+
+@dataclass(frozen=True, eq=False)
+class OwnClasses:
+    """A `Supervision` with a column only for each class that the scene may hold, so that many cost nothing.
+
+    Attributes
+    ----------
+    labels : (L,) the class of each column, in rising order.
+    allowed : (n, L) bool. Nothing is known of a row with no class allowed.
+    drawn : (n, L) rows that sum to 1 where a mask speaks, and to 0 elsewhere.
+    groups : where each class must appear; their labels are columns.
+    """
+
+    labels: np.ndarray
+    allowed: np.ndarray
+    drawn: np.ndarray
+    groups: tuple[Group, ...]
+
+    @classmethod
+    def of(cls, supervision: Supervision) -> "OwnClasses":
+        allowed = supervision.allowed if supervision.complete else supervision.drawn > 0
+        labels = np.flatnonzero(allowed.any(axis=0))
+        drawn = supervision.drawn[:, labels]
+        groups = []
+        for group in supervision.groups:
+            if len(members := group.members[allowed[group.members, group.label]]):
+                groups.append(Group(int(np.searchsorted(labels, group.label)), members, group.boxed))
+        drawn /= np.maximum(drawn.sum(axis=1, keepdims=True), np.float32(1e-9))
+        return cls(labels, allowed[:, labels], drawn, tuple(groups))
+
+    def subset(self, rows: np.ndarray) -> "OwnClasses":
+        """Some of the rows, without the groups."""
+        return OwnClasses(self.labels, self.allowed[rows], self.drawn[rows], ())
+
+    @property
+    def settled(self) -> np.ndarray:
+        """(n,) bool: the instances that a mask speaks of."""
+        return self.drawn.any(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """The parts of one scene.
+
+    Attributes
+    ----------
+    features : (n, D)
+    weights : (n,) the share of the scene that each covers.
+    salience : (n,) how much each stands out, whatever its class: a log ratio, 0 for the average.
+    periphery : (n,) from 0 to 1, how much of each lies on the edge of the view.
+    whole : (n,) bool, true for what is known to be one whole object, as geometry can tell.
+    supervision : its columns are the scene's own classes.
+    """
+
+    features: np.ndarray
+    weights: np.ndarray
+    salience: np.ndarray
+    periphery: np.ndarray
+    whole: np.ndarray
+    supervision: OwnClasses
+
+    def __len__(self) -> int:
+        return len(self.features)

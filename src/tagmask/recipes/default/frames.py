@@ -1,0 +1,83 @@
+"""Predicting with depth: geometry outlines the things, and appearance speaks for all the rest."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from tagmask.combine.voting import vote
+from tagmask.recipes.default.appearance import FINE
+from tagmask.recipes.default.geometry import OBJECTS, SURFACES, Geometry
+from tagmask.recipes.default.photos import Field
+from tagmask.regions import Regions
+
+SURFACE_WEIGHT = 0.5  # in the vote, against the whole object
+APPEARANCE_WEIGHT = 0.25  # the tokens over a thing, against the head that sees it whole
+HALO = 2 * FINE + 1
+
+
+def vote_solids(geometry: Geometry, probabilities: np.ndarray) -> np.ndarray:
+    """(regions, classes) probabilities to those of the geometry's atoms. A small surface has little say."""
+    regions = geometry.regions
+    shares = regions.sizes / regions.sizes[geometry.owners]
+    return vote(regions, probabilities, np.where(regions.layers == OBJECTS, 1, SURFACE_WEIGHT * shares))
+
+
+def thing_parts(geometry: Geometry) -> np.ndarray:
+    """(atoms,) the object of each of the geometry's atoms, or -1 on a support."""
+    return np.where(geometry.things, geometry.owners, -1)[geometry.regions.layers == SURFACES]
+
+
+def join(
+    field: Field, geometry: Geometry, solid: np.ndarray | None, classes: int
+) -> tuple[Regions, np.ndarray, np.ndarray]:
+    """Regions, their atoms' probabilities, and their parts, as `outline` takes them.
+
+    `solid` is (regions of the geometry, classes) probabilities, or `None` if the model knows only photos.
+    """
+    solids = geometry.regions
+    shape = solids.atoms.shape
+    objects = geometry.site_map(solids.partition(OBJECTS), shape)
+    regions, probabilities = _without_halos(field, geometry).on_atoms(shape, classes, [objects, solids.atoms])
+    surface_of = np.empty(regions.atom_count, np.int32)
+    surface_of[regions.atoms] = solids.atoms
+    parts = np.append(thing_parts(geometry), -1)[surface_of]
+
+    on_thing = parts >= 0
+    masses = np.zeros((solids.atom_count + 1, classes), np.float32)
+    np.add.at(masses, surface_of, probabilities * regions.atom_sizes[:, None])
+    seen = solids.pool(masses[:-1]) / solids.sizes[:, None]
+    if solid is None:  # geometry may have joined two things, and only appearance can say so
+        probabilities[on_thing] = (vote_solids(geometry, seen)[surface_of] * 2 + probabilities)[on_thing] / 3
+    else:
+        opinions = (1 - APPEARANCE_WEIGHT) * solid + APPEARANCE_WEIGHT * seen
+        probabilities[on_thing] = vote_solids(geometry, opinions)[surface_of[on_thing]]
+    return regions, probabilities, _grown(regions, parts, probabilities.argmax(axis=1))
+
+
+def _without_halos(field: Field, geometry: Geometry) -> Field:
+    """Tokens beside a thing take after it, so there a support takes after the support farther out."""
+    shape = field.probabilities.shape[:2]
+    kinds = geometry.site_map((thing_parts(geometry) >= 0).astype(int), shape)
+    near = cv2.dilate((kinds == 1).astype(np.uint8), np.ones((HALO, HALO), np.uint8)).astype(bool)
+    far = ((kinds == 0) & ~near).astype(np.float32)[..., None]
+    around = cv2.blur(field.probabilities * far, (4 * HALO + 1,) * 2).reshape(field.probabilities.shape)
+    totals = around.sum(axis=2, keepdims=True)
+    halo = (near & (kinds == 0))[..., None] & (totals > 1e-3)
+    return replace(
+        field, probabilities=np.where(halo, around / np.maximum(totals, 1e-3), field.probabilities)
+    )
+
+
+def _grown(regions: Regions, parts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Give an atom with no part, such as a hole in the depth, that of the nearest thing of its class."""
+    pairs, _ = regions.adjacency()
+    pairs = pairs[chosen[pairs[:, 0]] == chosen[pairs[:, 1]]]
+    source, target = np.vstack([pairs, pairs[:, ::-1]]).T
+    parts = parts.copy()
+    while True:
+        open_ended = parts[target] < 0
+        source, target = source[open_ended], target[open_ended]
+        if not (ready := parts[source] >= 0).any():
+            return parts
+        parts[target[ready]] = parts[source[ready]]

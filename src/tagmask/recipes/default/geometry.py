@@ -1,0 +1,98 @@
+"""The solids of a depth frame or a cloud, and what describes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tagmask.describe.colour import COLOUR_BINS, colour_counts, root_shares
+from tagmask.describe.extent import region_extents
+from tagmask.describe.voxel_correlation import c3hlac_regions
+from tagmask.once import once
+from tagmask.recipes.default.appearance import FINE, WORKING_PIXELS, Appearance, token_map
+from tagmask.regions import Regions, resample
+from tagmask.run.cache import Arrays, Memo
+from tagmask.scene import Scene
+from tagmask.segment.solids import find_solids
+
+OBJECTS, SURFACES = 0, 1  # the layers
+_SAMPLED_SITES = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Candidate objects and supports, followed by their smooth surfaces, which are also the atoms.
+
+    Attributes
+    ----------
+    support : (objects,) bool, true for a table, floor or wall.
+    features : (regions, colour + extent)
+    shape : that of the scene, which may be larger than the atoms' map.
+    """
+
+    regions: Regions
+    support: np.ndarray
+    features: np.ndarray
+    shape: tuple[int, ...]
+
+    @once
+    def owners(self) -> np.ndarray:
+        """(regions,) the object that each region is, or is a surface of."""
+        return np.concatenate([np.arange(len(self.support)), self.regions.partition(OBJECTS)])
+
+    @property
+    def things(self) -> np.ndarray:
+        """(regions,) bool, true for all that is not a support."""
+        return ~self.support[self.owners]
+
+    def site_map(self, atom_values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Integer values of the atoms as a map of `shape`, with -1 where there is no point."""
+        return np.append(atom_values, -1).astype(np.int32).take(resample(self.regions.atoms, shape))
+
+    def with_tokens(self, look: Appearance) -> np.ndarray:
+        """(regions, last + middle + colour + extent): the features, after the mean of the tokens."""
+        covered = self.token_shares(look.grid)
+        # A token that straddles an edge shows the neighbour too.
+        weights = self.regions.pool(covered) ** 2
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+        tokens = look.features[:, :-COLOUR_BINS].astype(np.float32)
+        return np.hstack([weights @ tokens, self.features])
+
+    def token_shares(self, grid: tuple[int, ...]) -> np.ndarray:
+        """(atoms, tokens) float32, the share of each token that each atom covers."""
+        tokens = token_map(grid, (grid[0] * FINE, grid[1] * FINE))
+        return self.regions.count_atoms(tokens, grid[0] * grid[1]).astype(np.float32) / FINE**2
+
+    def with_voxels(self, scene: Callable[[], Scene], memo: Memo) -> np.ndarray:
+        """(regions, C3-HLAC + colour + extent), which needs neither a camera nor a backbone."""
+
+        def describe() -> Arrays:
+            small = scene().capped(WORKING_PIXELS)
+            correlations = c3hlac_regions(small.points, small.rgb, self.regions, "invariant", scaling="pairs")
+            return {"correlations": correlations.astype(np.float32)}
+
+        return np.hstack([memo("solid correlations", describe)["correlations"], self.features])
+
+
+def find_geometry(scene: Callable[[], Scene], memo: Memo) -> Geometry:
+    """The geometry of a depth frame or a coloured cloud."""
+    arrays = memo("solids and their features", lambda: _measure(scene()))
+    shape = tuple(arrays["shape"].tolist())
+    return Geometry(Regions.from_arrays(arrays), arrays["support"], arrays["features"], shape)
+
+
+def _measure(scene: Scene) -> Arrays:
+    shape, scene = np.array(scene.shape), scene.capped(WORKING_PIXELS)
+    rgb = scene.rgb
+    solids = find_solids(scene)
+    owners = np.zeros(solids.surfaces.max() + 2, np.int32)
+    owners[solids.surfaces] = solids.objects
+    regions = Regions.from_table(solids.surfaces, np.stack([owners[:-1], np.arange(len(owners) - 1)]))
+
+    step = 1 + solids.surfaces.size // _SAMPLED_SITES
+    sample = replace(regions, atoms=regions.atoms.ravel()[::step].copy())
+    colours = sample.pool(colour_counts(rgb.reshape(-1, 3)[::step], sample.atoms, sample.atom_count))
+    extents = region_extents(scene.points.reshape(-1, 3)[::step], sample)
+    support = solids.support[np.unique(owners[:-1])]
+    features = np.hstack([root_shares(colours), extents])
+    return regions.to_arrays() | {"support": support, "features": features, "shape": shape}
