@@ -1,0 +1,17 @@
+from .boundaries import boundary_probability as boundary_probability
+from .candidates import candidate_segments as candidate_segments
+from .clusters import distance_clusters as distance_clusters
+from .feature_clusters import cluster_features as cluster_features
+from .graph_based import felzenszwalb as felzenszwalb
+from .hierarchy import merge_hierarchy as merge_hierarchy
+from .mode_seeking import mean_shift as mean_shift
+from .normals import Surface as Surface
+from .normals import fit_surface as fit_surface
+from .orientation import outward_normals as outward_normals
+from .pieces import normal_pieces as normal_pieces
+from .planes import Planes as Planes
+from .planes import find_planes as find_planes
+from .slic import superpixels as superpixels
+from .solids import Solids as Solids
+from .solids import find_solids as find_solids
+from .spectral import normalized_cuts as normalized_cuts
