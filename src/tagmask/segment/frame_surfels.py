@@ -14,6 +14,7 @@ _MAX_SURFELS = 110_000
 _WINDOW = 2  # normals are fitted this many cells to each side
 _STEEPEST = 5.0  # depth that changes faster than this, in cell widths a cell, has jumped
 _WIDEST_HOLE = 10  # cells
+_SQUARE_ON = 0.6  # a cosine
 _FLAT_SHARE = 0.15  # at least this much of any scene is taken to be flat
 
 
@@ -33,12 +34,16 @@ def frame_surfels(depth: np.ndarray, rgb: np.ndarray, camera: Camera) -> tuple[S
     z = np.ascontiguousarray(points[:, 2])
     spacing = z / np.float32(np.sqrt(fx * fy))
     sample, stray, turn = _probe(grid, points, normals)
-    growth = z ** _noise_exponent(z[sample], residual[sample])
+    # Depth errs along the ray, so a surface that is seen at a slant understates the noise.
+    facing = -np.einsum("ij,ij->i", points[sample], normals[sample]) / z[sample]
+    slant = np.clip(facing / _SQUARE_ON, 0.4, 1)
+    stray, turn, flutter = stray / slant, turn / slant, residual[sample] / slant
+    growth = z ** _noise_exponent(z[sample], flutter)
     noise = np.maximum(_scaled(growth, sample, stray, _FLAT_SHARE), LEAST_NOISE)
     wobble = _scaled(growth / z, sample, turn, _FLAT_SHARE)
     excess = _far_excess(z, sample, stray / noise[sample])
     noise, wobble = noise * excess, wobble * excess
-    usual = np.maximum(_scaled(growth, sample, residual[sample], 0.4), LEAST_NOISE / 2)
+    usual = np.maximum(_scaled(growth, sample, flutter, 0.4), LEAST_NOISE / 2)
     colours = resample(rgb, grid.shape).reshape(-1, 3).take(cells, axis=0)
     links = _link(grid, len(cells))
     surfels = Surfels(points, normals, colours, links, spacing, area, noise, wobble, residual / usual)

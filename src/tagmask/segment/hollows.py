@@ -66,9 +66,12 @@ def _misfit(f: Facets, inside: np.ndarray, outside: np.ndarray, weights: np.ndar
     if weights[inside] @ f.heights(inside, weights[outside] @ f.centres[outside]) < -_WALL:
         return np.inf
     both = np.concatenate([inside, outside])
-    normals = np.concatenate([-f.normals[inside], f.normals[outside]])
     shares = weights[both] / 2
     points = f.centres[both] - shares @ f.centres[both]
+    # The wall may hold some of the lining already.
+    signs = np.sign(np.einsum("ij,ij->i", points, f.normals[both]))
+    signs[: len(inside)] = -1
+    normals = f.normals[both] * signs[:, None]
     # Every tangent plane is one radius from the centre. The damping fixes a cylinder's centre on its axis.
     terms = np.column_stack([normals, np.ones(len(both))])
     system = (terms.T * shares) @ terms + np.diag([1e-3, 1e-3, 1e-3, 1e-6])

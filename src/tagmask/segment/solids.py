@@ -84,7 +84,7 @@ def _group(surfels: Surfels, facets: Facets, lineage: np.ndarray, sight: Sight) 
     convex, smooth = classify_borders(facets, b)
     supports = find_supports(facets, b, convex)
     objects = join_convex(facets, b, convex | smooth, supports < 0, lineage)
-    supports = extend_supports(facets, b, objects, supports)
+    supports = extend_supports(facets, b, convex, objects, supports)
     free = supports < 0
     objects = np.unique(np.where(free, objects, -1 - supports), return_inverse=True)[1]
     objects = join_linings(facets, b, objects, free)

@@ -11,7 +11,7 @@ _RIPPLE = 4.0  # standard deviations of the noise
 _PARALLEL = 0.97  # a cosine
 _ROOM_SIZED = (0.175, 0.8)  # metres: a plane this wide and long is furniture, or part of the building
 _TABLE_SIZED = (0.35, 0.5)  # and so is one of this size, unless it has the sides of a box
-_LEAST_AREA = 0.04  # square metres
+_LEAST_AREA = 0.025  # square metres
 _MAX_PLANES = 60
 
 
@@ -30,7 +30,7 @@ def join_planes(facets: Facets, borders: Borders) -> np.ndarray:
 def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.ndarray:
     """(F,) int32: the main facet of the support that each facet is a part of, or -1.
 
-    A support is a plane that is large, or that nearly all the scene lies in front of. `convex` marks the
+    A support is a plane that is large, or that the rest of the scene lies in front of. `convex` marks the
     convex borders, by which the face of a box is known.
     """
     f, b = facets, borders
@@ -38,7 +38,7 @@ def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.nd
     sides = np.bincount(own, f.area[beside] * np.tile(convex & (b.cosine < 0.7), 2), len(f)) / f.area
     supports = np.full(len(f), -1, np.int32)
     for facet in np.argsort(-f.area, kind="stable")[:_MAX_PLANES]:
-        if f.area[facet] < min(_LEAST_AREA, 0.1 * f.area.sum()):
+        if f.area[facet] < min(_LEAST_AREA, f.area.sum() / 2):
             break
         if supports[facet] >= 0:
             continue
@@ -56,19 +56,24 @@ def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.nd
         continues = ((supports >= 0) & parallel & (np.abs(heights) < 3 * tolerance)).any()
         is_large = (size > _ROOM_SIZED).all() or (continues and size[1] > _TABLE_SIZED[1])
         is_backdrop = f.counts[heights < -3 * tolerance].sum() < 0.1 * f.counts[parts].sum()
+        is_backdrop &= f.counts[heights > 3 * tolerance].sum() > 0.02 * f.counts[parts].sum()
         if is_large or (sides[facet] < 0.25 and (is_backdrop or (size > _TABLE_SIZED).all())):
             supports[parts] = facet
     return supports
 
 
-def extend_supports(facets: Facets, borders: Borders, groups: np.ndarray, supports: np.ndarray) -> np.ndarray:
-    """`supports`, with the groups of facets that are only ripples of noise in them.
+def extend_supports(
+    facets: Facets, borders: Borders, convex: np.ndarray, groups: np.ndarray, supports: np.ndarray
+) -> np.ndarray:
+    """`supports`, with the groups of facets that are only ripples of noise in them, or their own edges.
 
     A thin thing may lie within a plane's warp, but it stands clear of the plane where the two meet.
     """
     f, b, wholes = facets, borders, facets.merged(groups)
     count, supports = len(wholes), supports.copy()
-    own, beside, _, touching = b.both_ways()
+    own, beside, links, touching = b.both_ways()
+    outline = np.bincount(groups[own], links * (groups[own] != groups[beside]), count)
+    folds = np.tile(convex & (b.cosine < 0.7), 2)
     middle, steps = np.tile(b.middle, (2, 1)), np.concatenate([-b.shift, b.shift])
     is_placed = np.bincount(groups[own], touching * (supports[beside] >= 0), count) > 0
     for plane in np.flatnonzero(supports == np.arange(len(f))):
@@ -81,6 +86,7 @@ def extend_supports(facets: Facets, borders: Borders, groups: np.ndarray, suppor
         level = np.bincount(groups[own], contact * (f.heights(plane, middle) - steps / 2), count)
         relief = np.hypot((heights - level / np.maximum(length, 1)) * (length > 0), thickness)
         near &= (relief < _RIPPLE * wholes.noise + _WARP * wholes.radii) & ((length > 0) | ~is_placed)
+        near |= np.bincount(groups[own], contact * folds, count) > outline / 4
         supports[near[groups] & (supports < 0)] = plane
     return supports
 

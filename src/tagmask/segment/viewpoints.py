@@ -4,10 +4,12 @@ A scan hides none of itself from where it was taken, so that place can be found.
 see, as in a cloud fused from several views, is settled by the other places that can see it.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from tagmask.segment.borders import SMOOTH, Borders, find_borders
 from tagmask.segment.facets import Facets
 from tagmask.segment.sight import Sight, hidden_shares
 from tagmask.segment.surfels import Surfels
@@ -15,7 +17,8 @@ from tagmask.segment.surfels import Surfels
 _SAMPLE = 20_000
 _DIRECTIONS = 32
 _DISTANCES = (0.5, 1.5, 3.0)  # in radii of the ball that holds most of the cloud
-_REFINEMENTS = 8
+_REFINEMENTS = 7
+_THING_SIZED = 0.1  # square metres
 
 
 def orient(surfels: Surfels, facets: Facets, origin: np.ndarray) -> tuple[Surfels, Facets, np.ndarray]:
@@ -26,14 +29,28 @@ def orient(surfels: Surfels, facets: Facets, origin: np.ndarray) -> tuple[Surfel
     radius = np.quantile(np.linalg.norm(surfels.points - centre, axis=1) + surfels.spacing, 0.65)
     directions = _sphere(2 * _DIRECTIONS)
     directions = directions[directions @ up > 0]
-    starts = np.concatenate([centre + radius * distance * directions for distance in _DISTANCES])
-    viewpoint = _least_hidden(surfels, facets, ground, up, starts, origin)
+    rings = centre + radius * np.multiply.outer(_DISTANCES, directions)
+    # The ground is most of a typical scan, and says least.
+    pools = np.flatnonzero(facets.labels != ground), np.flatnonzero(facets.labels == ground)
+    chosen = np.concatenate([pool[:: 1 + 2 * len(pool) // _SAMPLE] for pool in pools])
+
+    def cost(places: np.ndarray) -> np.ndarray:
+        return hidden_shares(surfels, places, chosen) + ((places - facets.centres[ground]) @ up < 0)
+
+    costs = np.array([cost(ring) for ring in rings])
+    start = rings.reshape(-1, 3)[costs.argmin()]
+    viewpoint, least = _descend(cost, start, 0.35 * float(np.linalg.norm(start - facets.centres[ground])))
+    if hidden_shares(surfels, origin[None], chosen)[0] < least:
+        viewpoint = origin
 
     flat = facets.normals[facets.labels]
     votes = _votes(surfels, facets, flat, viewpoint)
-    if facets.counts[np.abs(votes) < 0.15].sum() > 0.1 * (len(surfels) - facets.counts[ground]):
-        others = [_votes(surfels, facets, flat, other) for other in starts[-len(directions) :: 2]]
-        votes += np.mean(others, axis=0) / 2
+    small = facets.counts * (facets.area < _THING_SIZED)
+    unsure = np.abs(votes) < 0.15
+    if small @ unsure > 0.1 * small.sum():
+        ring = rings[np.median(costs, axis=1).argmin()]
+        others = np.mean([_votes(surfels, facets, flat, other) for other in ring[::2]], axis=0)
+        votes = np.where(unsure, _agree(votes + others, find_borders(surfels, facets)), votes)
     signs = np.where(votes < 0, -1, 1)
     flips = np.einsum("ij,ij->i", surfels.normals, flat) * signs[facets.labels] < 0
     normals = np.where(flips[:, None], -surfels.normals, surfels.normals)
@@ -57,31 +74,37 @@ def _open_side(facets: Facets, ground: int) -> np.ndarray:
     return facets.normals[ground] * (1 if (facets.counts * weights * apart) @ near >= 0 else -1)
 
 
-def _least_hidden(
-    surfels: Surfels, facets: Facets, ground: int, up: np.ndarray, starts: np.ndarray, origin: np.ndarray
-) -> np.ndarray:
-    """A pattern search, from the best of `starts`, that stays on the open side of the ground."""
-    # The ground is most of a typical scan, and says least.
-    on_ground = facets.labels == ground
-    pools = np.flatnonzero(~on_ground), np.flatnonzero(on_ground)
-    chosen = np.concatenate([pool[:: 1 + 2 * len(pool) // _SAMPLE] for pool in pools])
-    best, least, step, tries = starts[0], np.inf, 0.0, starts
+def _descend(
+    cost: Callable[[np.ndarray], np.ndarray], best: np.ndarray, step: float
+) -> tuple[np.ndarray, float]:
+    """A pattern search with a shrinking step. Returns the best place found, and its cost."""
+    moves = np.vstack([np.zeros(3), _sphere(12)])
     for _ in range(_REFINEMENTS):
-        shares = hidden_shares(surfels, tries, chosen) + ((tries - facets.centres[ground]) @ up < 0)
-        if shares.min() < least:
-            best, least = tries[shares.argmin()], shares.min()
-        step = 0.7 * step or 0.35 * float(np.linalg.norm(best - facets.centres[ground]))
-        tries = best + step * _sphere(12)
-    return origin if hidden_shares(surfels, origin[None], chosen)[0] < least else best
+        tries = best + step * moves
+        costs = cost(tries)
+        best, step = tries[costs.argmin()], 0.7 * step
+    return best, float(costs.min())
 
 
 def _votes(surfels: Surfels, facets: Facets, normals: np.ndarray, viewpoint: np.ndarray) -> np.ndarray:
     """(F,) from -1 to 1: how fully and squarely each facet is seen, and from which side."""
     rays = viewpoint.astype(np.float32) - surfels.points
     facing = np.einsum("ij,ij->i", rays, normals) / np.sqrt(np.einsum("ij,ij->i", rays, rays) + 1e-12)
-    seen = Sight(surfels, viewpoint).clearance(surfels.points) > -5 * surfels.spacing
+    seen = Sight(surfels, viewpoint).clearance(surfels.points) > -3 * surfels.spacing
     shares = np.bincount(facets.labels, seen) / facets.counts
     return np.bincount(facets.labels, facing) / facets.counts * (shares**4 + 1e-6)
+
+
+def _agree(votes: np.ndarray, borders: Borders) -> np.ndarray:
+    """Spread votes to neighbours: over a smooth border normals agree, and at a fold both face in or out."""
+    b = borders
+    own, beside, _, touching = b.both_ways()
+    weights = touching * np.tile(np.sign(np.where(np.abs(b.cosine) > SMOOTH, b.cosine, b.rise * b.fall)), 2)
+    totals = np.bincount(own, np.abs(weights), len(votes)) + 1
+    agreed = votes
+    for _ in range(30):
+        agreed = votes + np.bincount(own, weights * agreed[beside], len(votes)) / totals
+    return agreed
 
 
 def _sphere(count: int) -> np.ndarray:
