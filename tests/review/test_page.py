@@ -71,9 +71,9 @@ def test_correcting_and_retraining(browser, toy_data, out, nested_regions):
         expect(page.locator("#classes [aria-pressed=true]")).to_contain_text(MARKUP)
 
         page.locator("#picture").click()
-        expect(page.locator("#shrink")).to_be_enabled()
-        assert painted() == 12 * 24
-        for key, area in [("[", 36), ("]", 12 * 24), ("[", 36)]:
+        expect(page.locator("#grow")).to_be_enabled()
+        assert painted() == 36
+        for key, area in [("]", 12 * 24), ("[", 36)]:
             page.keyboard.press(key)
             expect(page.locator("#grow")).to_be_enabled(enabled=key == "[")
             assert painted() == area

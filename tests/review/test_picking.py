@@ -34,9 +34,10 @@ def test_every_size_holds_the_click_and_all_smaller_sizes(seed):
         assert pick.region(size).sum() > pick.region(size - 1).sum()
 
 
-def test_a_click_stops_where_the_model_sees_something_else():
-    sizes = runs(1, 2, 4, 8, 16, 200)
-    assert pick_region(predicted(sizes, (np.arange(200) < 8).astype(int)), (1,)).region().sum() == 8
+def test_a_click_spreads_as_far_as_the_model_is_as_unsure():
+    prediction = predicted([np.arange(200)[None]])
+    prediction.probabilities[10:25] = prediction.probabilities[40:45] = (0.6, 0.4)
+    assert np.flatnonzero(pick_region(prediction, (0, 12)).region()).tolist() == list(range(10, 25))
 
 
 def test_a_click_never_starts_with_most_of_the_scene():

@@ -1,8 +1,11 @@
 """Which region a click means."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order
 
 from tagmask.prediction import Prediction
 from tagmask.regions import resample
@@ -10,9 +13,11 @@ from tagmask.regions import resample
 # Each size is at least this much larger than the last, so that every press of a key shows.
 _GROWTH = 1.2
 
-# A click starts at the largest size that the model sees as one thing, up to this share of the scene.
+# A click starts at the largest size that is within this share of the scene.
 _MAX_SHARE = 0.1
-_MIN_LIKENESS = 0.8
+
+# A mistake mostly ends where the model becomes surer than it is at the click, by about these margins.
+_MARGINS = (0.0, 0.05, 0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +44,9 @@ class Pick:
 def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
     """The regions around `site`: (row, column) in an image, or (point,) in a cloud. `None` if it is in none.
 
-    They are the clicked atom, the regions of every segmentation that hold it, and the object that was found
-    there. Each is joined with all smaller ones, so that growing never takes anything away.
+    They are the clicked atom, the regions of every segmentation that hold it, the object that was found
+    there, and the areas around it of which the model is as unsure. Each is joined with all smaller ones,
+    so that growing never takes anything away.
     """
     regions = prediction.regions
     place = tuple(
@@ -53,7 +59,7 @@ def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
     holders = regions.members[:, [atom]].nonzero()[0]
     members = regions.members
     candidates = [members.indices[members.indptr[r] : members.indptr[r + 1]] for r in holders]
-    candidates += [np.array([atom]), *_object_atoms(prediction, site)]
+    candidates += [np.array([atom]), *_object_atoms(prediction, site), *_unsure_atoms(prediction, atom)]
     areas = regions.atom_sizes
     candidates.sort(key=lambda atoms: areas[atoms].sum())
 
@@ -61,8 +67,6 @@ def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
     joins = np.full(regions.atom_count + 1, never)
     held = np.zeros(regions.atom_count, bool)
     held[atom] = True
-    # How much of each atom's class probabilities it shares with the clicked one.
-    likeness = np.minimum(prediction.probabilities, prediction.probabilities[atom]).sum(axis=1)
     sizes = start = last_area = 0
     for atoms in candidates:
         held[atoms] = True
@@ -70,8 +74,7 @@ def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
         if area < _GROWTH * last_area:
             continue
         joins[:-1][held & (joins[:-1] == never)] = sizes
-        alike = (areas * likeness)[held].sum() >= _MIN_LIKENESS * area
-        if sizes <= 1 or (alike and area <= _MAX_SHARE * regions.atoms.size):
+        if area <= _MAX_SHARE * regions.atoms.size:
             start = sizes
         sizes, last_area = sizes + 1, area
     return Pick(regions.atoms, joins, sizes, start)
@@ -85,3 +88,18 @@ def _object_atoms(prediction: Prediction, site: tuple[int, ...]) -> list[np.ndar
     inside = resample(prediction.instances, regions.atoms.shape) == found
     counts = np.bincount(regions.atoms[inside] + 1, minlength=regions.atom_count + 1)[1:]
     return [np.flatnonzero(2 * counts > regions.atom_sizes)]
+
+
+def _unsure_atoms(prediction: Prediction, atom: int) -> Iterator[np.ndarray]:
+    """In an image, the atoms that connect to `atom` through others of its class that are hardly surer."""
+    regions = prediction.regions
+    if regions.atoms.ndim != 2:
+        return
+    likeliest = prediction.probabilities.argmax(axis=1)
+    sureness = prediction.probabilities[:, likeliest[atom]]
+    pairs, _ = regions.adjacency()
+    for margin in _MARGINS:
+        passable = (likeliest == likeliest[atom]) & (sureness <= sureness[atom] + margin)
+        links = pairs[passable[pairs].all(axis=1)]
+        graph = sparse.csr_array((np.ones(len(links)), links.T), shape=(regions.atom_count,) * 2)
+        yield breadth_first_order(graph, atom, directed=False, return_predecessors=False)
