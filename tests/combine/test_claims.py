@@ -22,6 +22,10 @@ def test_a_face_claims_its_body_and_no_more():
     assert claimed({(1, 0): 2, (0, 1): 1, (3, 0): 1}) == ([0, 0, -1, 0], [1, 1, -1, 3])
 
 
+def test_the_whole_body_outranks_a_surer_face():
+    assert claimed({(1, 0): 4, (4, 1): 1}) == ([1, 1, -1, -1], [4, 4, -1, -1])
+
+
 def test_growth_stops_at_a_surer_object_or_a_forbidden_region():
     assert claimed({(2, 1): 3, (0, 0): 1}, joined=(4, 5))[0] == [1, 1, 1, -1]
     assert claimed({(2, 1): 3, (5, 1): -np.inf, (0, 0): 1}, joined=(4, 5))[0] == [0, 0, 1, -1]

@@ -23,7 +23,8 @@ def claim_objects(
     """Let candidates claim atoms, the surest first.
 
     A weakly trained detector often likes one face of an object best, so a candidate claims the
-    regions above it in the hierarchy too, for as long as they are `joined` and still free.
+    regions above it in the hierarchy too, for as long as they are `joined` and still free. If the
+    last of those is itself detected as another class, that class wins.
 
     Parameters
     ----------
@@ -45,16 +46,19 @@ def claim_objects(
 
     offers = np.argwhere(eligible & (scores > -np.inf))
     for seed, label in offers[np.argsort(-scores[tuple(offers.T)], kind="stable")].tolist():
-        meets = required.get((seed, label), set())
-        if not (scores[seed, label] > 0 or meets & unmet) or labels[held[seed]].max() >= 0:
+        wanted = scores[seed, label] > 0 or required.get((seed, label), set()) & unmet
+        if not wanted or labels[held[seed]].max() >= 0:
             continue
         whole = seed
         while (above := parents[whole]) >= 0 and joined[above] and labels[held[above]].max() < 0:
             if scores[above, label] == -np.inf:
                 break
             whole = above
+        # The white foot of a can may pass for a carton, but the whole can does not.
+        if scores[whole].max() > max(scores[whole, label], 0):
+            seed, label = whole, int(scores[whole].argmax())
         seeds[held[whole]], labels[held[whole]] = seed, label
-        unmet -= meets
+        unmet -= required.get((seed, label), set())
     return Claims(seeds, labels)
 
 

@@ -44,7 +44,7 @@ def describe_scene(
     # A bare cloud may be in any frame, or fused from many views.
     options = {name: getattr(settings, name) for name in _SEGMENTING}
     options["viewpoint"] = None if scene.kind == "cloud" else (0, 0, 0)
-    key = f"kanezaki2011 1 {options}"
+    key = f"kanezaki2011 2 {options}"
     regions = Regions.from_arrays(memo(key, lambda: candidate_segments(xyz, **options).to_arrays()))
 
     def describe() -> Arrays:
