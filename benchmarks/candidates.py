@@ -98,12 +98,13 @@ def scores(data: Path) -> None:
 
 
 def rendered(_: Path) -> None:
-    """Only the things on the table have true masks, so segments that are clear of them all are left out."""
+    """Only the things on the table have true masks, so segments that lie elsewhere are left out."""
 
     def pairs(scenes: list, method: Method) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for scene in scenes:
             truth, found = scene.instances[scene.valid].astype(int) - 1, method(scene)
-            yield truth, np.where(np.isin(found, found[truth >= 0]), found, -1)
+            share = np.bincount(found + 1, truth >= 0) / np.maximum(np.bincount(found + 1), 1)
+            yield truth, np.where(share[found + 1] > 0.05, found, -1)
 
     def rows() -> Iterator[list[object]]:
         for layout in ("apart", "touching", "stacked", "twins"):

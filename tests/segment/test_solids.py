@@ -54,7 +54,7 @@ def test_each_object_is_one_segment(layout, build):
     assert_found(find_solids(scene), truth)
 
 
-def test_twin_boxes_that_are_not_flush():
+def test_twin_boxes_that_are_not_flush_in_a_frame():
     scene, truth = frame([box((0.12, 0.06, 0.14), -0.06), box((0.12, 0.06, 0.14), 0.06, 0.02)])
     assert_found(find_solids(scene), truth)
 

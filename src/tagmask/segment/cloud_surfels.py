@@ -30,17 +30,14 @@ def cloud_surfels(xyz: np.ndarray, rgb: np.ndarray | None) -> tuple[Surfels, np.
     nearest = _nearest(tree, points, _FITTED)
     normals, residual = _fit_planes(points, nearest)
     rim = nearest[:, -1]
-    area = np.maximum(
-        np.pi * ((points - points[rim]) ** 2).sum(axis=1) / nearest.shape[1], (_FINEST / 2) ** 2
-    )
+    area = np.pi * ((points - points[rim]) ** 2).sum(axis=1) / nearest.shape[1]
+    area = np.maximum(area, (_FINEST / 2) ** 2)
     turn = np.arccos(np.minimum(np.abs(np.einsum("ij,ij->i", normals, normals[rim])), 1))
     probes = _Probes(tree, points, 100)
     usual = np.maximum(probes.typical(probes.residual, 0.4), LEAST_NOISE / 2)
     # Noise is correlated, so a narrow window understates it; a wide one, in clutter, overstates it.
-    noise = np.clip(
-        probes.typical(probes.thickness, 0.15), 1.5 * usual, (4 if len(points) > _FEW_VOXELS else 1.5) * usual
-    )
-    noise = np.maximum(noise, LEAST_NOISE)
+    most = 4 if len(points) > _FEW_VOXELS else 1.5
+    noise = probes.typical(probes.thickness, 0.15).clip(1.5 * usual, most * usual).clip(LEAST_NOISE)
     wobble = probes.typical(turn[::_PROBE_STEP], 0.4)
     links = nearest[:, 1 : _LINKED + 1].copy()
     surfels = Surfels(points, normals, colours, links, np.sqrt(area), area, noise, wobble, residual / usual)

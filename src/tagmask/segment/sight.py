@@ -6,6 +6,8 @@ from tagmask.jit import kernel
 from tagmask.segment.surfels import Surfels
 
 _MAX_SIDE = 1500
+_WIDEST_HOLE = 4  # cells
+_JUMP = 5  # spacings
 
 
 class Sight:
@@ -24,6 +26,21 @@ class Sight:
         cells, ranges = _project(points.reshape(-1, 3).astype(np.float32), self.viewpoint, self._side)
         nearest = self._nearest[cells]
         return np.where(nearest > 0, nearest - ranges, np.nan).reshape(points.shape[:-1])
+
+    def jumps(self, surfels: Surfels) -> np.ndarray:
+        """(N, 4) int32: the surfel seen beside each one, on each side, if it is across a jump; else -1."""
+        cells, ranges = _project(surfels.points, self.viewpoint, self._side)
+        seen = np.full(len(self._nearest), -1, np.int32)
+        in_front = np.flatnonzero(ranges == self._nearest[cells])
+        seen[cells[in_front]] = in_front
+        beside = np.full((len(cells), 4), -1, np.int32)
+        for reach in range(_WIDEST_HOLE, 0, -1):
+            found = seen.take(
+                cells[:, None] + reach * np.array([1, -1, self._side, -self._side]), mode="clip"
+            )
+            beside = np.where(found >= 0, found, beside)
+        has_jumped = np.abs(ranges[beside] - ranges[:, None]) > _JUMP * surfels.spacing[:, None]
+        return np.where(has_jumped, beside, -1)
 
 
 def hidden_shares(surfels: Surfels, viewpoints: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -22,7 +22,10 @@ _THING_SIZED = 0.1  # square metres
 
 
 def orient(surfels: Surfels, facets: Facets, origin: np.ndarray) -> tuple[Surfels, Facets, np.ndarray]:
-    """Turn the normals outwards. Also returns the viewpoint that sees most, which may be `origin`."""
+    """Turn the normals outwards. Also returns the viewpoint that sees most, which may be `origin`.
+
+    If it sees nearly everything, the surfels are also linked across the jumps in its view.
+    """
     ground = int(np.argmax(facets.counts))
     up = _open_side(facets, ground)
     centre = np.median(surfels.points, axis=0)
@@ -51,6 +54,9 @@ def orient(surfels: Surfels, facets: Facets, origin: np.ndarray) -> tuple[Surfel
         ring = rings[np.median(costs, axis=1).argmin()]
         others = np.mean([_votes(surfels, facets, flat, other) for other in ring[::2]], axis=0)
         votes = np.where(unsure, _agree(votes + others, find_borders(surfels, facets)), votes)
+    else:
+        jumps = Sight(surfels, viewpoint).jumps(surfels)
+        surfels = replace(surfels, neighbours=np.hstack([surfels.neighbours, jumps]))
     signs = np.where(votes < 0, -1, 1)
     flips = np.einsum("ij,ij->i", surfels.normals, flat) * signs[facets.labels] < 0
     normals = np.where(flips[:, None], -surfels.normals, surfels.normals)
