@@ -33,6 +33,7 @@ FILES = [
     ),
     ("bop_frame.json", {"cam_K": K, "depth_scale": 0.1}, 10000),
     ("bop_set.json", dict(sorted((SIZE | LENS | {"depth_scale": 0.1}).items())), 10000),
+    ("bop_unsorted.json", SIZE | LENS | {"depth_scale": 0.1}, 10000),
     ("offsets.json", {"img_width": 640, "fx": 500, "fy": 510, "x_offset": 320.5, "y_offset": 240.5}, 1000),
     ("rows.json", {"K": [K[:3], K[3:6], K[6:]]}, 1000),
     ("ros.yaml", ROS, 1000),

@@ -7,7 +7,7 @@ import pytest
 
 from tagmask.errors import InputError
 from tagmask.io.folder import read_dataset
-from tests.folders import build, errors_in, labels_in, tags_in, voc
+from tests.folders import build, errors_in, labels_in, notes_in, tags_in, voc
 
 BLANK = np.zeros((20, 40), np.uint8)
 CAMERA = {"width": 40, "height": 20, "fx": 50, "fy": 50, "cx": 20, "cy": 10, "depth_scale": 1000}
@@ -103,9 +103,8 @@ def test_folders_that_share_an_id_get_their_names_in_front(tmp_path):
 
 def test_two_files_cannot_share_an_id(tmp_path):
     build(tmp_path, "a.jpg", "a.png", files={"tags.csv": "a.jpg,cat"})
-    assert errors_in(tmp_path) == [
-        f"{tmp_path / 'a.png'}: has the same ID as {tmp_path / 'a.jpg'}; rename one of them"
-    ]
+    (error,) = errors_in(tmp_path)
+    assert error.startswith(f"{tmp_path / 'a.png'}: has the same ID as {tmp_path / 'a.jpg'}; rename")
 
 
 def test_single_files_take_their_own_labels_and_no_others(tmp_path):
@@ -130,6 +129,44 @@ def test_a_folder_for_each_class(tmp_path):
     }
     assert tags_in(tmp_path) == expected
     assert tags_in(build(tmp_path, files={"tags.csv": "loose,cat"}))["train/clouds/1"] is None
+
+
+@pytest.mark.parametrize(
+    ("photos", "tags"),
+    [
+        ("data/train/cat/1 data/train/dog/1 data/val/cat/1", "cat dog cat"),
+        ("seg_test/cat/1 seg_train/dog/1", "cat dog"),
+        ("bus/1 car/1 train/1", "bus car train"),
+        ("depth/2 gloves/1 labels/1 masks/1", "depth gloves labels masks"),
+        ("mask_askew/1 with_mask/1 without_mask/1", "mask_askew with_mask without_mask"),
+        ("train/1 val/1", ""),
+        ("2024-05-01/1 2024-05-02/1", ""),
+        ("100CANON/1 101CANON/1", ""),
+    ],
+)
+def test_which_folders_are_classes(tmp_path, photos, tags):
+    found = tags_in(build(tmp_path, *(f"{name}.jpg" for name in photos.split())))
+    assert list(found) == photos.split()
+    assert [tag for listed in found.values() for tag in listed or ()] == tags.split()
+
+
+def test_an_image_folder_takes_the_labels_of_the_data_folder(tmp_path):
+    table = "x/1.jpg,cat\ny/1.jpg,dog\nz/1.jpg,cow\n"
+    images = (
+        build(tmp_path, *(f"images/{name}/1.jpg" for name in "xyz"), files={"tags.csv": table}) / "images"
+    )
+    assert tags_in(images) == tags_in(tmp_path)
+    assert tags_in(images / "x", images / "y") == {"x/1": {"cat"}, "y/1": {"dog"}}
+    assert tags_in(images / "y/1.jpg") == {"1": {"dog"}}
+    (images / "z/1.jpg").unlink()
+    assert "tags.csv, line 3" in errors_in(images)[0]
+    assert tags_in(build(images / "x", files={"tags.csv": "1.jpg,bird"})) == {"1": {"bird"}}
+
+
+def test_pictures_that_are_left_out_are_noted(tmp_path):
+    files = {"a.mov": b"", "a.CR2": b"", "b.avif": b"", "tags.csv": "a.jpg,cat"}
+    first, second = notes_in(build(tmp_path, "a.jpg", files=files))
+    assert "Live Photo" in first and ".avif" in second and errors_in(tmp_path) == []
 
 
 def test_a_row_covers_a_whole_clip_unless_a_frame_has_its_own(tmp_path):

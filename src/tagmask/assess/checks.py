@@ -70,12 +70,17 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
     inspections = _inspect_all(records, jobs or os.cpu_count() or 1)
     problems = [*data.problems, *(problem for found in inspections for problem in found.problems)]
     problems += _copies(records, inspections)
+    problems += _untagged_classes(records, inspections)
     problems += _class_problems(data, background)
 
     labels = [record.labels for record in records]
     tags = Counter([tag for given in labels for tag in given.tags or ()])
     boxes = Counter([box.name for given in labels for box in given.boxes or ()])
     masks = Counter([name for found in inspections for name in found.painted])
+    failed = any(problem.fatal for problem in problems)
+    if any(labels) and not (masks or failed or any(g.listed is not None or g.corrections for g in labels)):
+        source = next(iter(data.sources), None)
+        problems.append(Problem("every mask is void (255) all over, so there is nothing to learn", source))
     combinations = Counter([given.kinds for given in labels])
     return Findings(
         scenes=dict(Counter(found.kind for found in inspections if found.kind)),
@@ -169,6 +174,23 @@ def _copies(records: Sequence[Record], inspections: Sequence[_Inspection]) -> It
             differ = first.labels and record.labels and first.labels.listed != record.labels.listed
             message = f"is a duplicate of {first.source}" + (", but has other labels" if differ else "")
             yield Problem(message, record.source, fatal=False)
+
+
+def _untagged_classes(records: Sequence[Record], inspections: Sequence[_Inspection]) -> Iterator[Problem]:
+    """Many of these suggest that classes.txt is in another order than the masks' values."""
+    found = [
+        (record, min(extra))
+        for record, inspection in zip(records, inspections, strict=True)
+        if inspection.painted
+        and record.labels.tags is not None
+        and (extra := set(inspection.painted) - record.labels.tags - {BACKGROUND, IGNORE})
+    ]
+    if found:
+        record, name = found[0]
+        message = (
+            f"its mask shows {name!r}, which its tags omit; {len(found)} scene(s) differ so, and masks win"
+        )
+        yield Problem(message, record.source, fatal=False)
 
 
 def _class_problems(data: Dataset, background: bool) -> Iterator[Problem]:

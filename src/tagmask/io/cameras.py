@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from tagmask.errors import InputError, blame
 from tagmask.io.calibration import Calibration
 from tagmask.io.recordings import file_version
-from tagmask.io.text import read_json, read_text
+from tagmask.io.text import parse_yaml, read_json, read_text
 from tagmask.scene import Camera
 
 CameraLike = Camera | Calibration | str | Path | Mapping[str, Any] | None
@@ -92,11 +91,7 @@ def _load(path: Path, max_bytes: int) -> Any:
             re.findall(r"""(?m)^[ \t"]*([A-Za-z][\w ]*)"?[,;:=\t][ "]*([^\r\n"]*?)[,;\t" ]*\r?$""", text)
         )
         return named or {"K": re.findall(r"[^\s,;\[\]]+", text)}
-    try:
-        # OpenCV starts with a directive of its own, and `rostopic echo` writes many documents.
-        return next(yaml.load_all(text.removeprefix("%YAML:1.0"), yaml.BaseLoader), None)
-    except (RecursionError, yaml.YAMLError) as error:
-        raise InputError(f"is not valid YAML: {' '.join(str(error).split())}") from None
+    return parse_yaml(text.removeprefix("%YAML:1.0"), path)  # OpenCV's own form of the directive
 
 
 def parse_camera(document: Any) -> Calibration:
@@ -111,8 +106,12 @@ def parse_camera(document: Any) -> Calibration:
     if (matrix := _matrix(fields)) is not None:
         found |= _intrinsics(matrix)
     if scale := found["depth_scale"]:
-        # BOP's own camera.json has our keys, but always sorted, and a factor to millimetres.
-        if "camk" in fields or (list(fields) == _BOP_KEYS and 0.01 < scale <= 10):
+        # BOP's camera.json has our keys, and a factor to millimetres. As our scale, one below 1 would be
+        # absurd; from 1 up, only the sorted keys tell the two apart.
+        is_bop = sorted(fields) == _BOP_KEYS and (
+            0.01 < scale < 1 or (1 <= scale <= 10 and list(fields) == _BOP_KEYS)
+        )
+        if "camk" in fields or is_bop:
             found["depth_scale"] = 1000 / scale
         elif scale < 1 and ("ppx" in fields or "depthunits" in fields):  # RealSense gives metres per unit
             found["depth_scale"] = 1 / scale

@@ -12,10 +12,12 @@ from tagmask.errors import InputError, Problem
 from tagmask.io.bags import bag_records, find_bags
 from tagmask.io.cameras import CameraLike
 from tagmask.io.clouds import CLOUD_SUFFIXES, cloud_record
+from tagmask.io.folder_names import COLOUR_FOLDERS
 from tagmask.io.images import IMAGE_SUFFIXES
-from tagmask.io.listing import COLOUR_FOLDERS, LABEL_FOLDERS, list_folder, split_suffix
+from tagmask.io.listing import list_folder, split_suffix
 from tagmask.io.photos import photo_record
 from tagmask.io.rgbd_layouts import find_frame, find_frames
+from tagmask.io.tables import TABLE_SUFFIXES
 from tagmask.io.video import VIDEO_SUFFIXES, video_records
 
 
@@ -42,6 +44,20 @@ class Source:
     masks: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
 
+    def may_hold_shapes(self) -> bool:
+        """Whether, by their names, any of the files could hold boxes or outlines."""
+        stems = {item.path.stem for item in self.items}
+        return any(
+            path.suffix.lower() in (".json", ".xml") or (path.suffix == ".txt" and path.stem in stems)
+            for path in self.others
+        )
+
+    def may_hold_labels(self) -> bool:
+        tables = (
+            path.suffix.lower() in TABLE_SUFFIXES or path.stem.lower() == "tags" for path in self.others
+        )
+        return bool(self.masks) or any(tables) or self.may_hold_shapes()
+
 
 def absolute(path: str | os.PathLike[str]) -> Path:
     """The full path, with links left as they are, since a link's own name is the scene's."""
@@ -63,15 +79,10 @@ def discover(
                 sources.setdefault((home, True), Source(home, partial=True)).items.append(item)
     found = list(sources.values())
     _drop_repeats(found)
-    wanted = (
-        {item.path for source in found for item in source.items} if any(s.partial for s in found) else set()
-    )
     for source in found:
         finder.drop_namesakes(source)
-        if source.partial and with_labels:
-            _add_surroundings(source, wanted)
     _tell_apart(found)
-    return found, finder.problems
+    return _with_surroundings(found) if with_labels else found, finder.problems
 
 
 @dataclass
@@ -102,6 +113,9 @@ class _Finder:
             elif path in unread and "depth" not in path.stem.lower():
                 items.append(Item(path, id, []))
         self.problems += problems + [problem for problem in listing.problems if not _covers(problem, claimed)]
+        if folder.name.lower() in COLOUR_FOLDERS and not frames and (folder.parent / "depth").is_dir():
+            message = f"is read as plain photos; to use the depth beside it, name {folder.parent}"
+            self.problems.append(Problem(message, folder, fatal=False))
         if not items and not problems:
             self.problems.append(Problem("holds no images, clouds, videos or bags", folder))
         items.sort(key=lambda item: item.id)
@@ -144,9 +158,8 @@ class _Finder:
         firsts: dict[tuple[str, bool], Item] = {}
         for item in source.items:
             if item.records and (first := firsts.setdefault((item.id, item.recording), item)) is not item:
-                self.problems.append(
-                    Problem(f"has the same ID as {first.path}; rename one of them", item.path)
-                )
+                cure = "rename one of them, or move it to masks/ if it is a mask"
+                self.problems.append(Problem(f"has the same ID as {first.path}; {cure}", item.path))
                 item.records = []
 
 
@@ -164,13 +177,33 @@ def _bag_id(bag: Path, folder: Path) -> str:
     return (name if bag.is_dir() else name.with_suffix("")).as_posix()
 
 
-def _add_surroundings(source: Source, wanted: set[Path]) -> None:
-    """Add the labels that lie with single files, and the files beside them, which those labels also name."""
-    listing = list_folder(source.folder, only=COLOUR_FOLDERS | LABEL_FOLDERS | {"mask"})
-    source.items += [Item(path, id, []) for path, id, _ in listing.scenes if path not in wanted]
-    unwanted = {item.path.stem for item in source.items} - {i.path.stem for i in source.items if i.records}
-    source.masks = listing.masks
-    source.others = [path for path in listing.others if path.stem not in unwanted]
+def _with_surroundings(sources: list[Source]) -> list[Source]:
+    """Single files, and an image folder or a part of one, take the labels of the data folder around them."""
+    kept: list[Source] = []
+    around: dict[Path, Source] = {}
+    for source in sources:
+        own = _surroundings(source.folder, source.items, set()) if source.partial else source
+        images = [path for path in (own.folder, own.folder.parent) if path.name.lower() in COLOUR_FOLDERS]
+        home = images[0].parent if images and not own.may_hold_labels() else source.folder
+        if home == source.folder and not source.partial:
+            kept.append(source)
+        elif source.items:
+            shared = around.setdefault(home, Source(home, partial=True))
+            shared.items += source.items
+            shared.partial &= source.partial or source.folder.parent != home
+    wanted = {item.path for source in sources for item in source.items} if around else set()
+    return kept + [
+        replace(_surroundings(s.folder, s.items, wanted), partial=s.partial) for s in around.values()
+    ]
+
+
+def _surroundings(folder: Path, items: list[Item], wanted: set[Path]) -> Source:
+    """The items with the labels in `folder`, and the scenes beside them, which those labels also name."""
+    listing = list_folder(folder, shallow=True)
+    beside = [Item(path, id, []) for path, id, _ in listing.scenes if path not in wanted]
+    unwanted = {item.path.stem for item in beside} - {item.path.stem for item in items}
+    others = [path for path in listing.others if path.stem not in unwanted or path.stem.lower() == "tags"]
+    return Source(folder, True, items + beside, listing.masks, others)
 
 
 def _drop_repeats(sources: list[Source]) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tagmask.errors import InputError
-from tagmask.io.text import read_text
+from tagmask.io.text import NOT_UTF8, UNREADABLE, read_text
 from tagmask.labels import BACKGROUND, VOID
 from tagmask.limits import MAX_CLASSES
 
@@ -133,7 +133,9 @@ def read_class_order(path: Path) -> list[str]:
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
-    lines = enumerate((line.strip() for line in read_text(path).rstrip().splitlines()), 1)
+    if UNREADABLE in (text := read_text(path)):
+        raise InputError(NOT_UTF8, path)
+    lines = enumerate((line.strip() for line in text.rstrip().splitlines()), 1)
     return [(number, line) for number, line in lines if not _HEADING.fullmatch(line)]
 
 

@@ -43,16 +43,23 @@ def write_mask(path: Path, values: np.ndarray) -> None:
 
 @dataclass(frozen=True)
 class MaskImage:
-    """Reads a mask file as indices into its legend's names, laid over the upright `scene`."""
+    """Reads a mask file as indices into its legend's names, laid over the upright `scene`.
+
+    The soft edges of a `binary` mask are cut at half its brightness.
+    """
 
     path: Path
     legend: Legend
     scene: Record
+    binary: bool = False
 
     def __call__(self) -> np.ndarray:
         header = header_of(self.scene)
         with blame(self.path):
-            indices = _indices(read_stored_mask(self.path), self.legend)
+            stored = read_stored_mask(self.path)
+            if self.binary and stored.values is not None:
+                stored = StoredMask(_two_levels(stored.values), None)
+            indices = _indices(stored, self.legend)
             return turn_pixels(indices, header.turn_for((indices.shape[1], len(indices)), "the mask"))
 
 
@@ -71,9 +78,9 @@ def read_stored_mask(path: Path) -> StoredMask:
         turn = orientation(image)
         if image.mode == "1" or image.format == "JPEG":
             grey = np.asarray(image.convert("L"))
-            if np.mean((grey > 63) & (grey < 192)) > 0.1 or 8 < grey.max() < 192:
+            if np.mean((grey > 63) & (grey < 192)) > 0.1 or 0 < grey.max() < 192:
                 raise InputError("JPEG blurs the values of a mask that is not black and white; use PNG", path)
-            return StoredMask(turn_pixels(np.where(grey > 127, 255, 0).astype(np.uint8), turn), None)
+            return StoredMask(turn_pixels(_two_levels(grey), turn), None)
         if len(image.getbands()) == 1 and image.mode != "P":
             return StoredMask(turn_pixels(np.asarray(image), turn), None)
         if image.mode == "P":
@@ -81,11 +88,30 @@ def read_stored_mask(path: Path) -> StoredMask:
             palette = np.zeros((256, 3), np.uint8)
             listed = np.reshape(image.getpalette() or [], (-1, 3))
             palette[: len(listed)] = listed
-            return StoredMask(values, _packed(palette)[values])
+            return StoredMask(
+                palette[:, 0][values] if _holds_values(listed) else values, _packed(palette)[values]
+            )
         rgba = np.asarray(image.convert("RGBA"))
+    if rgba[..., 3].min() == 0 and not rgba[..., :3][rgba[..., 3] > 0].any():  # black on a clear ground
+        return StoredMask(turn_pixels(_two_levels(rgba[..., 3]), turn), None)
     colours = turn_pixels(np.where(rgba[..., 3] == 0, 0, _packed(rgba)), turn)
     grey = (colours & 0xFF).astype(np.uint8)
     return StoredMask(grey if np.array_equal(colours, grey * np.int32(0x010101)) else None, colours)
+
+
+def _holds_values(palette: np.ndarray) -> bool:
+    """Whether this is a grey mask that was packed into a palette, as PNG optimisers and GIF do.
+
+    A palette that is meant to be looked at has neither nearly black greys nor white for its background.
+    """
+    levels = palette[:, 0]
+    is_grey = bool((palette == levels[:, None]).all())
+    is_dim = ((levels > 0) & (levels < 32)).any() and len(levels) < 256
+    return is_grey and (is_dim or (levels[:2].tolist() == [255, 0] and not levels[2:].any()))
+
+
+def _two_levels(grey: np.ndarray) -> np.ndarray:
+    return np.where(grey > 127, 255, 0).astype(np.uint8)
 
 
 def _indices(mask: StoredMask, legend: Legend) -> np.ndarray:

@@ -15,12 +15,13 @@ from tagmask.io.calibration import NO_CAMERA, Calibration
 from tagmask.io.camera_files import BOP_CAMERAS, CameraFiles
 from tagmask.io.cameras import CameraLike, as_calibration
 from tagmask.io.depth import DEPTH_SUFFIXES, frame_record
+from tagmask.io.folder_names import COLOUR_FOLDERS, LABEL_FOLDERS
 from tagmask.io.images import IMAGE_SUFFIXES
 from tagmask.io.recordings import associate, check_step
 
-_COLOUR_FOLDERS = frozenset({"images", "image", "color", "colour", "rgb", "gray"})
+_COLOUR_FOLDERS = COLOUR_FOLDERS - {"clouds"} | {"gray"}
 _DEPTH_FOLDERS = frozenset({"depth", "depths"})
-_LABEL_FOLDERS = frozenset({"masks", "instances", "annotations", "labels"})
+_LABEL_FOLDERS = LABEL_FOLDERS | {"instances"}
 _ROLE_LAST = re.compile(r"(?:(?P<name>.*)[-_. ])?(?P<role>colou?r|rgb|depth)", re.IGNORECASE)
 _ROLE_FIRST = re.compile(r"(?P<role>colou?r|rgb|depth)[-_. ]?(?P<name>\d.*)", re.IGNORECASE)
 _TUM_FILES = frozenset({"rgb.txt", "depth.txt", "groundtruth.txt", "accelerometer.txt", "associations.txt"})

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from tagmask.errors import InputError
 from tagmask.io.discovery import Item
-from tagmask.io.listing import COLOUR_FOLDERS, LABEL_FOLDERS, SCENE_SUFFIXES
+from tagmask.io.folder_names import without_role
+from tagmask.io.listing import SCENE_SUFFIXES
 
-# Folders that say what a file is, and not which scene it belongs to.
-_NEUTRAL = COLOUR_FOLDERS | LABEL_FOLDERS | {"", ".", "..", "mask"}
 _SUFFIXES = SCENE_SUFFIXES | {".bag", ".mcap", ".db3"}
 _NUMBER = re.compile(r"([0-9]{1,30})(?:[.,]0+)?")
 
@@ -103,12 +102,21 @@ class SceneIndex:
             # instances_train.json speaks of the images in train/.
             hinted = bool(place.folders) and place.folders[-1] in words
             stem = place.item.path.stem
-            return shared, whole, hinted, place.suffix == suffix, stem in name, not place.item.recording
+            exact = place.item.path.as_posix().endswith(f"/{name}")
+            return (
+                shared,
+                whole,
+                hinted,
+                exact,
+                place.suffix == suffix,
+                stem in name,
+                not place.item.recording,
+            )
 
         first, *rest = sorted(places, key=closeness, reverse=True)
         if rest and closeness(first) == closeness(rest[0]):
             raise InputError(
-                f"{name!r} could be {first.item.path} or {rest[0].item.path}; give its folder too"
+                f"{name!r} could be {first.item.path} or {rest[0].item.path}; write its whole name and folder"
             )
         return first
 
@@ -148,9 +156,8 @@ class SceneIndex:
     def _parse(self, name: str) -> tuple[tuple[str, ...], str, str]:
         folder, _, leaf = fold(name).replace("\\", "/").rpartition("/")
         if (folders := self._folders.get(folder)) is None:
-            folders = self._folders[folder] = tuple(
-                part for part in folder.split("/") if part not in _NEUTRAL
-            )
+            parts = map(without_role, folder.split("/"))
+            folders = self._folders[folder] = tuple(part for part in parts if part not in ("", ".", ".."))
         return folders, *_stem_and_suffix(leaf.strip())
 
 

@@ -20,7 +20,6 @@ MAX_CELLS = 30_000_000
 
 _DELIMITERS = ",\t;| "
 _SAMPLE_ROWS = 200
-_FAILED_CELL = re.compile(rb'\br="([A-Z]+\d+)"[^<>]*\bt="e"')
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
 
@@ -42,7 +41,7 @@ def read_sheets(path: Path, is_key: Callable[[str], bool]) -> list[list[Row]]:
     one that leaves the most rows with a cell that `is_key`.
     """
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return _read_workbook(path)
+        return [_unpacked(rows, is_key, path) for rows in _read_workbook(path)]
     if path.is_file():
         _check_bytes(path.stat().st_size, path)
     text = read_text(path)
@@ -58,7 +57,18 @@ def read_sheets(path: Path, is_key: Callable[[str], bool]) -> list[list[Row]]:
         later_lines = (line for cell in row.cells if "\n" in cell for line in cell.splitlines()[1:])
         if any(is_key(line.split(delimiter)[0]) for line in later_lines):
             raise InputError('a quote (") is not closed, so it swallows the next rows', path, row.line)
-    return [rows]
+    return [_unpacked(rows, is_key, path, delimiter)]
+
+
+def _unpacked(rows: list[Row], is_key: Callable[[str], bool], path: Path, joint: str = ";") -> list[Row]:
+    """Where lists are parted by `;`, Excel opens a comma-separated file with each line in its first cell."""
+    sample = rows[:_SAMPLE_ROWS]
+    if any(is_key(cell) for row in sample for cell in row.cells):
+        return rows
+    if not any(is_key(row.cells[0].partition(",")[0]) for row in sample):
+        return rows
+    lines = ((row.line, _split(joint.join(row.cells), ",", path)) for row in rows)
+    return [Row(line, part.cells) for line, parts in lines for part in parts]
 
 
 def _split(text: str, delimiter: str, path: Path) -> Iterator[Row]:
@@ -84,7 +94,7 @@ def _read_workbook(path: Path) -> list[list[Row]]:
             shown = [sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             merges = path.suffix.lower() != ".ods"
             sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=merges) for sheet in shown]
-            grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
+            grids = [sheet.to_python(skip_empty_area=False, preserve_errors=True) for sheet in sheets]
     except (CalamineError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"is not a readable workbook: {error}", path) from None
     for sheet, grid in zip(sheets, grids, strict=True):
@@ -102,10 +112,6 @@ def _check_archive(path: Path) -> None:
         _check_bytes(sum(member.file_size for member in archive.infolist()), path)
         for name in archive.namelist():
             sheet = archive.read(name) if name.startswith("xl/worksheets/") else b""
-            if failed := _FAILED_CELL.search(sheet):  # it would be read as blank
-                raise InputError(
-                    f"the formula in {failed[1].decode()} gives an error; mend or clear it", path
-                )
             if cells := _FILLED_CELL.findall(sheet):
                 letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
                 columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
@@ -117,6 +123,8 @@ def _check_archive(path: Path) -> None:
 
 
 def _shown(value: object) -> str:
+    """A failed formula is its error, such as `#REF!`, as it is in a CSV file."""
+    value = getattr(value, "value", value)
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 

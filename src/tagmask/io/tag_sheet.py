@@ -17,7 +17,7 @@ from tagmask.io.formats.tag_table import is_own
 from tagmask.io.scene_index import SceneIndex, fold, looks_like_scene
 from tagmask.io.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, read_sheets
 from tagmask.io.tags import guard, join_tags, split_tags, unguard
-from tagmask.io.text import read_text
+from tagmask.io.text import NOT_UTF8, UNREADABLE, read_text
 
 
 @dataclass(eq=False)
@@ -35,9 +35,9 @@ class TagSheet:
 
     def __init__(self, folder: Path) -> None:
         folder = absolute(folder)
-        (source,), _ = discover([folder], None, 1, with_labels=False)
+        (source,), _ = discover([folder], None, 1, with_labels=True)
         self.path = _own_table(folder, source.others)
-        self._index = SceneIndex(source.items, [folder])
+        self._index = SceneIndex(source.items, [source.folder])
         self._names = {
             record.id: item.path.relative_to(folder).as_posix().removeprefix("images/")
             if not item.recording
@@ -88,7 +88,8 @@ class TagSheet:
         layout = find_layout(table, knows)
         if layout is None or not layout.lists or layout.presence is not None:
             raise InputError("only a table with a column of images and a column of tags can be added to here")
-        text = read_text(self.path)
+        if UNREADABLE in (text := read_text(self.path)) and UNREADABLE.encode() not in self._original:
+            raise InputError(NOT_UTF8)
         splits = {delimiter: _split(text, delimiter) for delimiter in ",\t;| "}
 
         def agreement(delimiter: str) -> int:
@@ -97,6 +98,8 @@ class TagSheet:
             return sum([cell.strip() for cell in cells[: len(row.cells)]] == row.cells for row, cells in raw)
 
         self._layout, self._delimiter = layout, max(splits, key=agreement)
+        if not agreement(self._delimiter):
+            raise InputError("each row is in one cell, so it cannot be added to; split it into columns")
         rows = splits[self._delimiter]
         self._rows = list(rows.values())
         for row in layout.rows:

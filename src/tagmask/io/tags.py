@@ -9,14 +9,36 @@ from pathlib import Path
 from tagmask.atomic import write_text
 from tagmask.io.legends import class_name
 
-_NOTHING = frozenset({"none", "(none)", "-", "–", "nan", "null", "n/a", "#n/a"})
+_NOTHING = frozenset({"none", "(none)", "-", "–", "nan", "null", "n/a", "no tags", "nothing"})
+_FAILED = re.compile(r"#(?:N/A|NV|[A-Z/0]{3,9}[!?])")
 _SEPARATORS = ";,|\n\uff1b\uff0c\u3001"
 _TAG = re.compile(rf"""\s*(?:"((?:[^"]|"")*)"|'([^']*)')\s*(?=[{_SEPARATORS}]|$)|([^{_SEPARATORS}]+)""")
 _PRINTED_LIST = re.compile(r"""[\[{(]\s*(['"].*['"],?)?\s*[\]})]|\[([^\[\]]*)\]""", re.DOTALL)
-_YES = frozenset(
-    {"yes", "y", "true", "t", "x", "×", "+", "✓", "✔", "☑", "ja", "oui", "si", "sí", "wahr", "vrai"}
-)
-_NO = frozenset({"", "no", "n", "false", "f", "-", "–", "☐", "nein", "non", "falsch", "faux"})
+TICKS = frozenset("✓✔☑✅")
+# After English come the words that spreadsheets in other languages write for true and false, or people type.
+_YES = TICKS | {
+    *("yes", "y", "true", "t", "x", "×", "+", "present"),
+    *(
+        "ja",
+        "oui",
+        "si",
+        "sí",
+        "sì",
+        "sim",
+        "tak",
+        "да",
+        "wahr",
+        "vrai",
+        "verdadero",
+        "vero",
+        "waar",
+        "истина",
+    ),
+}
+_NO = frozenset("-–☐✗✘❌") | {
+    *("", "no", "n", "false", "f", "absent"),
+    *("nein", "nee", "nej", "non", "não", "nie", "нет", "falsch", "faux", "falso", "onwaar", "ложь"),
+}
 _COUNT = re.compile(r"(-1|\d{1,3})(?:[.,]0+)?(?:[eE]\+0+)?")
 _LOOSE_SEPARATOR = re.compile(r"\s*[/+&]\s*|\s+and\s+|\s+")
 _FORMULA = re.compile(r"'*[=+\-@]")
@@ -49,6 +71,15 @@ def split_tags(cell: str, whole: Collection[str] = ()) -> list[str]:
         return _split(cell)
     pieces = (piece.strip() for piece in cell.split(";"))
     return [tag for piece in pieces for tag in ([piece] if piece in whole else _split(piece))]
+
+
+def means_nothing(word: str) -> bool:
+    """Whether a word stands for "no tags". R writes NA, which in other letters could be a name."""
+    return word == "NA" or word.lower() in _NOTHING
+
+
+def is_failed_formula(cell: str) -> bool:
+    return bool(_FAILED.fullmatch(cell))
 
 
 def flag(cell: str) -> bool | None:
@@ -86,7 +117,7 @@ def _split(cell: str) -> list[str]:
     if printed := _PRINTED_LIST.fullmatch(cell):
         cell = printed[1] or printed[2] or ""
     found = (
-        double.replace('""', '"') or single or ("" if bare.strip().lower() in _NOTHING else bare)
+        double.replace('""', '"') or single or ("" if means_nothing(bare.strip()) else bare)
         for double, single, bare in _TAG.findall(cell)
     )
     return [name for name in map(class_name, found) if name]
@@ -100,4 +131,4 @@ def _open_to_doubt(cells: set[str]) -> bool:
 
 
 def _is_plain(name: str) -> bool:
-    return name[0] not in "\"'[{(=?" and _split(name) == [name]
+    return name[0] not in "\"'[{(=?#" and _split(name) == [name]

@@ -3,6 +3,7 @@ import pytest
 from pycocotools import mask as reference
 
 from tagmask.io.folder import read_dataset
+from tagmask.io.formats.coco import OWN_INFO
 from tests.folders import boxes_of, build, coco, errors_in, labels_in, named, notes_in, photo
 
 
@@ -72,6 +73,24 @@ def test_each_split_has_its_own_file(tmp_path):
     }
     labels = labels_in(build(tmp_path, "train/a.jpg", "val/a.jpg", files=files))
     assert (labels["train/a"].tags, labels["val/a"].tags) == ({"cat"}, {"dog"})
+
+
+def test_keypoints_beside_instances_are_left_alone(tmp_path):
+    files = {"instances_val.json": coco([{"bbox": [1, 1, 2, 2]}]), "person_keypoints_val.json": coco([])}
+    assert labels_in(build(tmp_path, "a.jpg", files=files))["a"].tags == {"cat"}
+
+
+@pytest.mark.parametrize(
+    ("bbox", "message"), [([0.1, 0.1, 0.5, 0.5], "fractions"), ([25, 9, 38, 19], "corners")]
+)
+def test_boxes_of_another_form_are_refused(tmp_path, bbox, message):
+    assert message in errors_in(build(tmp_path, "a.jpg", files={"coco.json": coco([{"bbox": bbox}] * 3)}))[0]
+
+
+def test_an_export_is_read_back_whole_whatever_its_scores(tmp_path):
+    document = coco([{"segmentation": [[1, 1, 9, 1, 9, 9]], "score": 0.3}])
+    assert labels_in(build(tmp_path, "a.jpg", files={"coco.json": document}))["a"].tags == set()
+    assert labels_in(build(tmp_path, files={"coco.json": document | {"info": OWN_INFO}}))["a"].tags == {"cat"}
 
 
 def test_a_detectors_results_keep_their_scores(tmp_path):

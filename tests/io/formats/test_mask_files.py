@@ -5,13 +5,15 @@ from PIL import Image
 from tagmask.io.folder import read_dataset
 from tagmask.io.masks import PALETTE, write_mask
 from tagmask.io.ply import write_ply
-from tests.folders import build, errors_in, labels_in, named, photo
+from tests.folders import build, errors_in, labels_in, named, notes_in, photo
 
 VALUES = np.zeros((20, 40), np.uint8)
 VALUES[:8, :16], VALUES[8:, :16], VALUES[:, 32:] = 1, 2, 255
 NAMES = np.select([VALUES == 1, VALUES == 2, VALUES == 255], ["cat", "dog", "void"], "background")
 CLASSES = "background\ncat\ndog\n"
 BINARY = np.where(VALUES == 1, 255, 0).astype(np.uint8)
+SOFT = BINARY.copy()
+SOFT[7, :16], SOFT[8, :16] = np.arange(128, 256, 8), np.arange(0, 128, 8)
 COLOURS = np.zeros((256, 3), np.uint8)
 COLOURS[[1, 2, 255]] = (250, 0, 10), (0, 9, 200), (1, 1, 1)
 
@@ -69,6 +71,10 @@ def test_palette_masks_are_read_by_index_unless_the_legend_has_colours(tmp_path)
         ({"masks/a.png": BINARY // 255}, "object"),
         ({"masks/a.jpg": BINARY}, "object"),
         ({"mask/a.png": BINARY}, "object"),
+        ({"label/a.gif": BINARY}, "object"),
+        ({"masks/mask_a.png": BINARY}, "object"),
+        ({"masks/a.png": np.dstack([BINARY * 0] * 3 + [BINARY])}, "object"),
+        ({"masks/a.png": SOFT, "classes.txt": "crack"}, "crack"),
         ({"masks/a.png": BINARY, "classes.txt": "crack"}, "crack"),
         ({"masks/a.png": BINARY, "classes.txt": "background\ncrack"}, "crack"),
         ({"masks/a.png": BINARY, "classes.txt": CLASSES, "tags.csv": "a,dog"}, "dog"),
@@ -77,6 +83,44 @@ def test_palette_masks_are_read_by_index_unless_the_legend_has_colours(tmp_path)
 def test_binary_masks(tmp_path, files, name):
     mask = labels_in(build(tmp_path, "image/a.jpg", files=files))["a"].mask
     assert (named(mask) == np.where(BINARY, name, "background")).all()
+
+
+def test_a_binary_mask_with_no_tags_takes_the_only_class_and_a_black_one_needs_none(tmp_path):
+    masks = {"masks/a.png": BINARY, "masks/b.png": BINARY, "masks/c.png": BINARY * 0}
+    labels = labels_in(build(tmp_path, "a.jpg", "b.jpg", "c.jpg", files=masks | {"tags.csv": "a,crack"}))
+    assert "crack" in named(labels["b"].mask)
+    labels = labels_in(build(tmp_path, files={"tags.csv": "a,crack\nb,hole"}))
+    assert "hole" in named(labels["b"].mask) and (named(labels["c"].mask) == "background").all()
+
+
+@pytest.mark.parametrize(("levels", "name"), [((0, 2), "dog"), ((255, 0), "object"), ((0, 128), "cat")])
+def test_grey_values_that_were_packed_into_a_palette(tmp_path, levels, name):
+    image = Image.fromarray(((BINARY > 0) ^ (levels[0] > 0)).astype(np.uint8))
+    image.putpalette(np.repeat(levels, 3).tolist())
+    (tmp_path / "masks").mkdir()
+    image.save(tmp_path / "masks/a.png")
+    build(tmp_path, "a.jpg", files={} if name == "object" else {"classes.txt": CLASSES})
+    assert (named(labels_in(tmp_path)["a"].mask) == np.where(BINARY, name, "background")).all()
+
+
+def test_class_numbers_in_a_jpeg_are_refused(tmp_path):
+    build(tmp_path, "a.jpg", files={"masks/a.jpg": BINARY // 100, "classes.txt": CLASSES})
+    assert "JPEG blurs" in errors_in(tmp_path)[0]
+
+
+@pytest.mark.parametrize(
+    ("images", "masks"), [("{}_images", "{}_masks"), ("img_dir/{}", "ann_dir/{}"), ("{}", "{}annot")]
+)
+def test_a_folder_of_masks_for_each_split(tmp_path, images, masks):
+    for value, split in enumerate(("train", "val"), 1):
+        files = {"classes.txt": CLASSES, f"{masks.format(split)}/1.png": np.full_like(VALUES, value)}
+        build(tmp_path, f"{images.format(split)}/1.jpg", files=files)
+    assert [named(labels.mask)[0, 0] for labels in labels_in(tmp_path).values()] == ["cat", "dog"]
+
+
+def test_a_mask_that_shows_an_untagged_class_is_noted(tmp_path):
+    build(tmp_path, "a.jpg", files={"masks/a.png": VALUES, "classes.txt": CLASSES, "tags.csv": "a,cat"})
+    assert "shows 'dog', which its tags omit" in notes_in(tmp_path)[0]
 
 
 def test_255_is_void_if_any_mask_of_the_set_has_another_value(tmp_path):

@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from tests.folders import build, errors_in, notes_in, tags_in
+from tests.folders import build, errors_in, notes_in, tags_in, voc
 
 PHOTOS = ("a.jpg", "b b.jpg", "c.jpg", "d.jpg")
 EXPECTED = {"a": {"cat", "dog"}, "b b": {"dog"}, "c": set(), "d": None}
@@ -38,6 +38,20 @@ SAME = {
     "a file in the title": "Tags from a.jpg to d.jpg\nimage,tags\na,cat;dog\nb b,dog\nc,\nd,?\n",
     "totals": "image,cat,dog\na.jpg,1,1\nb\u00a0b.jpg,0,1\nc.jpg,0,0\nTotal,1,2\n",
     "crosses": "image,cat,dog\na.jpg,x,X\nb b.jpg,,x\nc.jpg\n",
+    "German": "Dateiname;Objekte;Bemerkung\na.jpg;cat, dog;unscharf\nb b.jpg;dog;\nc.jpg;;\n",
+    "Spanish": "imagen;cat;dog\na;VERDADERO;VERDADERO\nb b;FALSO;VERDADERO\nc;FALSO;FALSO\nd;?;FALSO",
+    "ticks": "image,cat,dog\na,✓,✅\nb b,✗,✔\nc,❌,✗\n",
+    "each line in one cell": '"image,tags"\n"a.jpg,cat";dog\n"b b.jpg,dog"\n"c.jpg,"\n',
+    "R": '"","image","tags"\n"1","a.jpg","cat;dog"\n"2","b b.jpg","dog"\n"3","c.jpg",NA\n',
+    "a series of columns": "photo,item 1,item 2\na,cat,dog\nb b,dog,\nc,,\n",
+    "first and second": "photo,label,second label\na,cat,dog\nb b,dog,\nc,,\n",
+    "numbers beside names": "image,label,label_name\na,0,cat\na,1,dog\nb b,1,dog\nc,,\n",
+    "a category beside tags": "image,category,tags\na,in,cat;dog\nb b,out,dog\nc,in,\n",
+    "a flag beside tags": "image,tags,flag\na,cat;dog,0\nb b,dog,1\nc,,0\n",
+    "columns that are no class": "image,cat,dog,none,total\na,1,1,0,2\nb b,0,1,0,1\nc,0,0,1,0\n",
+    "a footer": "image,tags\na,cat;dog\nb b,dog\nc,\n\nTagged by Ann in May\n",
+    "dates and splits": "TRAIN,a.jpg,2024-05-01,cat,dog\nTEST,b b.jpg,2024-05-02,dog\nTEST,c.jpg,2024-05-02",
+    "boxes": "a.jpg,1,2,8,9,cat\na.jpg,10,2,18,9,dog\nb b.jpg,3,3,9,9,dog\nc.jpg,,,,,\n",
     "roboflow": "filename, Unlabeled, cat, dog\na, 0, 1, 1\nb b, 0, 0, 1\nc, 0, 0, 0\nd, 1, 0, 0",
 }
 
@@ -54,6 +68,13 @@ REFUSED = {
     "image,tag\na.jpg,cat\n,dog\n": "line 3: the row has tags but no image",
     "image,tags,notes\na.jpg,cat,dog,fine\n": "line 2: the row has more cells",
     "image,tags\na.jpg,cat dog\nc.jpg,dog\nd.jpg,cat\n": "line 2: 'cat dog' could be one tag or several",
+    "image,tags\na,cat\nc,#REF!\n": "line 3: a formula gives the error #REF!",
+    "image,cat,dog\na,✓,x\nc,x,✓\n": "an x could mean yes or no",
+    "image,shelf,cat\na,12,1\nc,14,0\n": "under 'shelf' could be classes or counts",
+    "cat,dog\na.jpg,c.jpg\nd.jpg,a.jpg\n": "is a file, where a tag belongs",
+    "image,tags\na,cat,,,look again\n": "line 2: 'look again' stands apart",
+    "image,tags\na,cat\n2.02401E+13,dog\n": "has rounded a long number",
+    "image,tags\na,sea sky\nc,sea sky sun\nd,sky sun\nb b,sea\n": "could be one tag or several",
     "": "no column names the scenes",
 }
 
@@ -81,6 +102,65 @@ def test_encodings(folder, encoding, tags):
     assert tags_in(folder)["a"] == set(tags.split(";"))
 
 
+@pytest.mark.parametrize("tag", ["café", "Löffel", "piña", "caffè", "maçã", "œuf"])
+def test_one_western_letter_among_many_rows(folder, tag):
+    table = "image,tags\n" + f"a.jpg,{tag}\nc.jpg,cup\n" * 20
+    assert tags_in(build(folder, files={"tags.csv": table.encode("cp1252")}))["a"] == {tag}
+
+
+@pytest.mark.parametrize(
+    ("tag", "encoding"), [("łyżka", "cp1250"), ("кот", "cp1251"), ("ağaç", "cp1254"), ("杯子", "gbk")]
+)
+def test_another_code_page_is_refused_only_where_it_matters(folder, tag, encoding):
+    build(folder, files={"tags.csv": f"image,tags,notes\na.jpg,cat,{tag}\n".encode(encoding)})
+    assert tags_in(folder)["a"] == {"cat"}
+    build(folder, files={"tags.csv": f"image,tags\na.jpg,{tag}\n".encode(encoding)})
+    assert "line 2: is in an encoding" in errors_in(folder)[0]
+
+
+def test_commas_inside_names(folder):
+    table = 'image,tags\na,"nuts, salted;cat"\nc,"1,5 l bottle"\nd,"cat, dog"\n'
+    found = tags_in(build(folder, files={"tags.csv": table}))
+    assert [found[id] for id in "acd"] == [{"nuts, salted", "cat"}, {"1,5 l bottle"}, {"cat", "dog"}]
+
+
+def test_a_column_of_folders_tells_namesakes_apart(tmp_path):
+    table = "image,split,tags\n1.jpg,train,cat\n1.jpg,val,dog\n"
+    build(tmp_path, "train/1.jpg", "val/1.jpg", files={"tags.csv": table})
+    assert tags_in(tmp_path) == {"train/1": {"cat"}, "val/1": {"dog"}}
+
+
+def test_numbers_are_lines_of_classes_txt_unless_they_may_count_from_one(tmp_path):
+    files = {"classes.txt": "cat\ndog\ncow", "tags.csv": "image,label\na,0\nb,2\n"}
+    assert tags_in(build(tmp_path, "a.jpg", "b.jpg", files=files)) == {"a": {"cat"}, "b": {"cow"}}
+    assert "counted from 0" in errors_in(build(tmp_path, files={"tags.csv": "image,label\na,1\nb,2\n"}))[0]
+
+
+def test_sheets_must_agree(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, tag in ((book.active, "cat"), (book.create_sheet(), "dog")):
+        sheet.append(["image", "tags"])
+        sheet.append(["a.jpg", tag])
+    book.save(build(tmp_path, "a.jpg") / "tags.xlsx")
+    assert "two sheets give 'a.jpg' different tags" in errors_in(tmp_path)[0]
+
+
+@pytest.mark.parametrize("name", ["tags.csv.txt", "labels.txt", "tags (1).csv", "train.csv", "metadata.csv"])
+def test_other_names_for_the_table(tmp_path, name):
+    assert tags_in(build(tmp_path, "a.jpg", files={name: "file_name,label\na.jpg,cat"})) == {"a": {"cat"}}
+
+
+@pytest.mark.parametrize("true", [{"labels.csv": "1.jpg,cat"}, {"1.xml": voc(("cat", (1, 1, 9, 9)))}])
+def test_stray_tables_do_not_displace_the_labels(tmp_path, true):
+    strays = {
+        "predictions.csv": "image,label\n1.jpg,dog",
+        "sample_submission.csv": "image,labels\n1.jpg,dog",
+        "quality.csv": "image,blurry,dark\n1.jpg,1,0",
+        "classes.csv": "id,name\n0,cat\n1,dog",
+    }
+    assert tags_in(build(tmp_path, "1.jpg", files=true | strays)) == {"1": {"cat"}}
+
+
 def test_a_workbook_with_numeric_names_and_a_sheet_of_notes(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["How to tag"])
@@ -99,9 +179,13 @@ def test_a_merged_cell_speaks_for_all_its_rows_and_odd_cells_are_refused(tmp_pat
     book.active.merge_cells("A3:A4")
     book.save(build(tmp_path, "a.jpg", "b.jpg") / "tags.xlsx")
     assert tags_in(tmp_path) == {"a": {"cat"}, "b": {"cat", "dog"}}
+    book.active["C1"], book.active["C2"] = "notes", "#DIV/0!"
+    book.create_sheet().append(["sum", "#REF!"])
+    book.save(tmp_path / "tags.xlsx")
+    assert tags_in(tmp_path) == {"a": {"cat"}, "b": {"cat", "dog"}}
     book.active["B9"] = "#N/A"
     book.save(tmp_path / "tags.xlsx")
-    assert "B9 gives an error" in errors_in(tmp_path)[0]
+    assert "line 9: a formula gives the error #N/A" in errors_in(tmp_path)[0]
     book.active["B9"] = None
     book.active["XFD1048576"] = "stray"
     book.save(tmp_path / "tags.xlsx")

@@ -1,5 +1,6 @@
 import pytest
 
+from tagmask.io.folder import read_dataset
 from tests.folders import boxes_of, build, errors_in, labels_in, tags_in
 
 BOX = "0 0.5 0.5 0.5 0.5\n"
@@ -32,6 +33,30 @@ def test_without_a_data_yaml_an_image_with_no_file_is_unlabelled(tmp_path):
         "b": set(),
         "c": None,
     }
+
+
+def test_if_most_images_have_no_file_they_are_unlabelled(tmp_path):
+    build(tmp_path, "a.jpg", "b.jpg", "c.jpg", files={"data.yaml": "names: [cat]", "a.txt": BOX})
+    assert tags_in(tmp_path) == {"a": {"cat"}, "b": None, "c": None}
+
+
+def test_class_numbers_become_coco_ids_from_one(tmp_path):
+    build(tmp_path, "a.jpg", files={"data.yaml": "names: [dog, cat]", "a.txt": BOX})
+    assert read_dataset(tmp_path).category_ids == {"dog": 1, "cat": 2}
+
+
+def test_two_lists_of_names_need_one_to_be_data_yaml(tmp_path):
+    build(
+        tmp_path, "a.jpg", files={"coco.yaml": "names: [person]", "mine.yaml": "names: [cat]", "a.txt": BOX}
+    )
+    assert "names other classes" in errors_in(tmp_path)[0]
+    (tmp_path / "mine.yaml").rename(tmp_path / "data.yaml")
+    assert tags_in(tmp_path) == {"a": {"cat"}}
+
+
+def test_a_detection_of_background_shows_that_the_names_are_off_by_one(tmp_path):
+    build(tmp_path, "a.jpg", files={"classes.txt": "background\ncat", "a.txt": BOX.strip() + " 0.9"})
+    assert "number 0 is background" in errors_in(tmp_path)[0]
 
 
 def test_confidence_and_keypoints(tmp_path):

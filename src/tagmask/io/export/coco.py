@@ -11,7 +11,7 @@ from typing import Any
 from tagmask.atomic import atomic_write
 from tagmask.io.export.pictures import Cutout, Picture
 from tagmask.io.export.polygons import polygons_around
-from tagmask.labels import BACKGROUND
+from tagmask.io.formats.coco import OWN_INFO
 
 
 @contextmanager
@@ -19,6 +19,7 @@ def coco_writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callabl
     """Gives a function that adds a picture. Annotations go straight to the file, which appears at the end."""
     images: list[dict[str, Any]] = []
     numbers = count(1)
+    with_id_zero: set[str] = set()
 
     def write(picture: Picture) -> None:
         picture.save_image(folder / "images" / "default" / picture.name)
@@ -28,23 +29,25 @@ def coco_writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callabl
         )
         for cutout in picture.cutouts():
             number = next(numbers)
+            if categories[cutout.object.name] == 0:
+                with_id_zero.add(cutout.object.name)
             fields = {"id": number, "image_id": len(images), "category_id": categories[cutout.object.name]}
             file.write((b",\n" if number > 1 else b"\n") + _encoded(fields | _shape(cutout)))
 
     head = {
-        "info": {"description": "Model-labelled by tagmask"},
+        "info": OWN_INFO,
         "licenses": [],
         "categories": [{"id": id, "name": name, "supercategory": ""} for name, id in categories.items()],
     }
-    if zero := [name for name, id in categories.items() if id == 0 and name != BACKGROUND]:
-        logging.getLogger("tagmask").warning(
-            "%r keeps its category id 0 in the COCO export; renumber it for CVAT, which reads 0 as no label",
-            zero[0],
-        )
     with atomic_write(folder / "annotations" / "instances_default.json") as file:
         file.write(_encoded(head)[:-1] + b',\n"annotations":[')
         yield write
         file.write(b'],\n"images":' + _encoded(images) + b"}\n")
+    for name in with_id_zero:
+        logging.getLogger("tagmask").warning(
+            "%r keeps its category id 0 in the COCO export; renumber it for CVAT, which reads 0 as no label",
+            name,
+        )
 
 
 def _shape(cutout: Cutout) -> dict[str, Any]:

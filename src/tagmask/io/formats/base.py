@@ -28,6 +28,7 @@ class Entry:
     layered : whether later shapes cover earlier ones. Otherwise small ones cover large ones.
     required : whether it is an error for the image to be missing.
     closes_folder : whether the images beside this one that have no entry hold no objects.
+    detected : whether a detector says this. Shapes with scores show that too.
     """
 
     names: Sequence[str]
@@ -38,6 +39,7 @@ class Entry:
     layered: bool = True
     required: bool = True
     closes_folder: bool = False
+    detected: bool = False
 
 
 @dataclass(eq=False)
@@ -85,6 +87,10 @@ class Survey:
     def index(self) -> SceneIndex:
         items = (item for source in self.sources for item in source.items)
         return SceneIndex(items, [source.folder for source in self.sources])
+
+    @cached_property
+    def has_shape_files(self) -> bool:
+        return any(source.may_hold_shapes() for source in self.sources)
 
     def note(self, message: str, source: Path, line: int | None = None) -> None:
         """Report something that does not stop the run."""

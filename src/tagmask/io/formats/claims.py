@@ -1,5 +1,7 @@
 """Running the formats over label files, and pinning each entry to the scene that it speaks of."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,10 +12,12 @@ from tagmask.dataset import Record
 from tagmask.errors import InputError, Problem
 from tagmask.io.discovery import Item
 from tagmask.io.formats.base import Entry, Format, LabelFile, Survey
-from tagmask.io.scene_index import Match
+from tagmask.io.scene_index import Match, looks_like_scene
+from tagmask.io.text import NOT_UTF8, UNREADABLE
 
 # What a document of the wrong structure makes a reader raise.
 _MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError)
+_ROUNDED = re.compile(r"\d[.,]?\d*E\+\d+")
 
 
 class Claim(NamedTuple):
@@ -36,6 +40,7 @@ class Claims:
     entries: int = 0
     _by_item: dict[tuple[Item, int | None], list[Claim]] = field(default_factory=lambda: defaultdict(list))
     _strangers: list[Problem] = field(default_factory=list)
+    _places: dict[Path, list[Path]] = field(default_factory=dict)
 
     def read(self, files: Iterable[LabelFile], formats: Mapping[str, Format]) -> None:
         """Add the entries of each file that is in one of the formats."""
@@ -115,7 +120,21 @@ class Claims:
             name = claim.entry.names[0]
             own = name == str(claim.path.with_suffix(""))
             message = "has no image of its name" if own else f"there is no file {name!r} in the data"
-            self.survey.problems.append(claim.problem(message, claim.entry.required))
+            if UNREADABLE in name:
+                message = NOT_UTF8
+            elif _ROUNDED.fullmatch(name):
+                message += "; the spreadsheet has rounded a long number, so format the column as text"
+            if not self._lies_outside(name, claim.path):
+                self.survey.problems.append(claim.problem(message, claim.entry.required))
+
+    def _lies_outside(self, name: str, label_file: Path) -> bool:
+        """Whether the name is that of a scene that was not asked for, such as one of another split."""
+        if not looks_like_scene(name) or any(s.folder in label_file.parents for s in self.survey.sources):
+            return False
+        if label_file not in self._places:
+            home = label_file.parent
+            self._places[label_file] = [home, *home.glob("*/"), *home.glob("*/images/")]
+        return any(os.path.isfile(place / name) for place in self._places[label_file])  # noqa: PTH113
 
     def _meant_as_labels(self, file: LabelFile) -> bool:
         """Whether a file too damaged to be recognised should stop the run."""

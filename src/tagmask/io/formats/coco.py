@@ -1,5 +1,6 @@
 """COCO object detection and segmentation: one JSON file of images, categories and annotations."""
 
+import re
 from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import Any
@@ -13,8 +14,16 @@ from tagmask.io.formats.shapes import Polygons, Shape, box
 from tagmask.io.image_header import Size
 from tagmask.io.legends import class_name
 
+OWN_INFO = {"description": "Model-labelled by tagmask"}
+
+_OTHER_TASK = re.compile("^(person_keypoints|stuff|panoptic|captions)_")
+
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
+    """Of the files of one COCO split, that of the instances is read, unless another is named."""
+    instances = file.path.with_name(_OTHER_TASK.sub("instances_", file.path.name))
+    if instances != file.path and not file.alone and instances.is_file():
+        return False
     return isinstance(file.json, dict) and {"images", "annotations", "categories"} <= file.json.keys()
 
 
@@ -39,7 +48,28 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
             raise InputError(f"annotation {annotation.get('id')}: {error}") from None
         except (TypeError, ValueError):
             raise InputError(f"annotation {annotation.get('id')}: its coordinates are not valid") from None
+    _check_box_form(file.json["annotations"], entries)
+    if file.json.get("info") == OWN_INFO:  # every object of an export is in its masks, whatever its score
+        for listed in shapes.values():
+            listed[:] = [found._replace(score=1.0) for found in listed]
     yield from entries.values()
+
+
+def _check_box_form(annotations: list[dict[str, Any]], entries: Mapping[Any, Entry]) -> None:
+    """Home-made files often hold fractions, or two corners, where x, y, width and height in pixels belong."""
+    if len(boxed := [annotation for annotation in annotations if annotation.get("bbox")]) < 3:
+        return
+    if all(max(map(float, annotation["bbox"])) <= 1 for annotation in boxed):
+        raise InputError("its boxes are fractions of the image; COCO needs x, y, width and height in pixels")
+    far_out = 0
+    for annotation in boxed:
+        x0, y0, x1, y1 = map(float, annotation["bbox"])
+        width, height = entries[key(annotation["image_id"])].size or (0, 0)
+        if not (x0 < x1 <= width + 1 and y0 < y1 <= height + 1):
+            return
+        far_out += x0 + x1 > 1.1 * width or y0 + y1 > 1.1 * height
+    if far_out > max(1, len(boxed) / 5):
+        raise InputError("its boxes look like two corners; COCO needs x, y, width and height")
 
 
 def key(id: Any) -> Any:

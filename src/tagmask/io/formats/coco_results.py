@@ -40,11 +40,10 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
         found[image].append(coco.shape(result, class_name(name), None))
     sizes = {image["file_name"]: coco.size(image) for image in images.values()}
     for image, shapes in found.items():
-        yield Entry(
-            [image], None, shapes, sizes.get(image), layered=False, required=False, closes_folder=True
-        )
+        yield Entry([image], None, shapes, sizes.get(image), layered=False, required=False, detected=True)
     if not found:
-        yield from (Entry([str(item.path)], shapes=[]) for source in survey.sources for item in source.items)
+        items = (item for source in survey.sources for item in source.items)
+        yield from (Entry([str(item.path)], shapes=[], detected=True) for item in items)
 
 
 def _catalogue(file: LabelFile, survey: Survey) -> tuple[dict[Any, Any], dict[Any, str]]:

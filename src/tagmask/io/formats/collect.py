@@ -1,7 +1,7 @@
-"""Gathering all the label files of a data set into one `Labels` for each scene."""
+"""Reading all the label files of a data set, and settling which of them speaks for each scene."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,148 +10,154 @@ from tagmask.errors import InputError, Problem
 from tagmask.io.clouds import CLOUD_SUFFIXES
 from tagmask.io.discovery import Source
 from tagmask.io.formats import tag_table
+from tagmask.io.formats.assembly import Gathered
 from tagmask.io.formats.base import Entry, LabelFile, Survey
 from tagmask.io.formats.claims import Claim, Claims
 from tagmask.io.formats.class_folders import read_class_folders
 from tagmask.io.formats.drawing import Drawing
-from tagmask.io.formats.mask_files import MaskSet, cloud_masks, names_for
-from tagmask.io.formats.spelling import likely_typos, one_spelling
+from tagmask.io.formats.mask_files import cloud_masks, names_for
 from tagmask.io.formats.table import FORMATS
 from tagmask.io.legends import CLASSES_FILE, IGNORE, read_class_order
 from tagmask.io.photos import header_of
-from tagmask.labels import BACKGROUND, Labels, Mask
-
-
-@dataclass(slots=True)
-class _Said:
-    """What is said of one scene, before the names have one spelling."""
-
-    claim: Claim | None = None
-    tags: Collection[str] | None = None
-    drawing: Drawing | None = None
-    outlined: bool = False
-    mask: Mask | None = None
 
 
 @dataclass
-class Collector:
-    """Reads the kinds of labels in `use`. Call `read` for each source of labels, then `finish`."""
+class _Given:
+    """Which kinds of files a source of labels has. Its shapes are `detected` if they have scores."""
 
+    table: bool = False
+    shapes: bool = False
+    outlines: bool = False
+    detected: bool = False
+    masks: bool = False
+
+    def __bool__(self) -> bool:
+        return self.table or self.shapes or self.masks
+
+
+def collect(survey: Survey, elsewhere: Source | None, use: Collection[str]) -> Gathered:
+    """Read the kinds of labels in `use`. Those kept `elsewhere` replace the data's own of the same kind."""
+    collector = _Collector(survey)
+    for source in [*survey.sources, *filter(None, [elsewhere])]:
+        collector.read_class_lists(source)
+    named = collector.read_named(elsewhere, use) if elsewhere else _Given()
+    scenes = collector.gathered.scenes
+
+    # A detector's outlines stand in only where the data has no true masks, which `evaluate` scores against.
+    guesses = {record: said.outlines for record, said in scenes.items()} if named.detected else {}
+    for record in guesses:
+        scenes[record].outlines = None
+    for source in survey.sources:
+        collector.read_own(source, use, named)
+    if guesses and not any(said.outlines or said.mask_file for said in scenes.values()):
+        for record, outlines in guesses.items():
+            scenes[record].outlines = outlines
+    return collector.gathered
+
+
+@dataclass
+class _Collector:
     survey: Survey
-    use: Collection[str]
-    _said: dict[Record, _Said] = field(default_factory=dict)
-    _mask_claims: dict[Record, Claim] = field(default_factory=dict)
-    _mask_paths: list[Path] = field(default_factory=list)
-    _listed: dict[str, None] = field(default_factory=dict)
-    _first_use: dict[str, Claim] = field(default_factory=dict)
-
-    def read(self, source: Source, named: bool = False) -> bool:
-        """Read a source's label files, and say whether there were any."""
-        partial = any(data.partial for data in self.survey.sources) if named else source.partial
-        alone = named and not source.folder.is_dir()
-        self.read_class_lists(source)
-        tables, shapes, masks = (Claims(self.survey, partial) for _ in range(3))
-        if "tags" in self.use:
-            tables.read(
-                self._tables([LabelFile(p, named, alone) for p in source.others]), {"tags": tag_table}
-            )
-            self._take_tables(tables)
-        tabled = bool(tables.entries) or any(tag_table.is_own(LabelFile(path)) for path in source.others)
-        implied = "tags" in self.use and not tabled
-        if implied or "boxes" in self.use or ("masks" in self.use and not source.masks):
-            shapes.read((LabelFile(path, named, alone) for path in source.others), FORMATS)
-            self._take_shapes(shapes, implied)
-        if "masks" in self.use:
-            self._take_masks(masks, source.masks)
-        found = bool(tabled or shapes.entries or masks.entries)
-        if implied and not (found or named or partial):
-            self._take_class_folders(source)
-        return found
+    gathered: Gathered = field(default_factory=Gathered)
 
     def read_class_lists(self, source: Source) -> None:
         """A classes.txt gives the order and spelling of the classes, whatever kind the labels are."""
         for path in source.others:
             if path.name.lower() == CLASSES_FILE:
                 try:
-                    self._listed |= dict.fromkeys(read_class_order(path))
+                    self.gathered.listed |= dict.fromkeys(read_class_order(path))
                 except InputError as error:
                     self.survey.problems += error.problems
-        self.survey.declare(self._listed)
+        self.survey.declare(self.gathered.listed)
 
-    def read_cloud_fields(self, source: Source) -> None:
-        clouds = [
-            r for item in source.items if item.path.suffix.lower() in CLOUD_SUFFIXES for r in item.records
-        ]
-        for record, mask in cloud_masks(clouds if "masks" in self.use else [], self.survey):
-            self._of(record).mask = mask
+    def read_named(self, source: Source, use: Collection[str]) -> _Given:
+        faults = len(self.survey.problems)
+        source.partial = any(data.partial for data in self.survey.sources)
+        given = self._read(source, use, use, named=True)
+        if not given and len(self.survey.problems) == faults:
+            known = ", ".join(["a tag table", *FORMATS])
+            message = f"holds no {' or '.join(use)} as {known} or mask images"
+            self.survey.problems.append(Problem(message, source.folder))
+        return given
 
-    def finish(self) -> tuple[dict[Record, Labels], tuple[str, ...]]:
-        """The labels of each scene that has any, and the names of the classes."""
-        counts = Counter(name for said in self._said.values() for name in self._names_in(said))
-        spelling = one_spelling(counts, self.survey.declared)
-        self._attach_masks(spelling)
-        labels = {record: self._labels(record, said, spelling) for record, said in self._said.items()}
+    def read_own(self, source: Source, use: Collection[str], named: _Given) -> None:
+        """Read the labels that lie with the scenes, less the kinds that `named` has replaced."""
+        kinds = set(use)
+        if named.table or named.detected:
+            kinds.discard("tags")
+        if named.masks or (named.outlines and not named.detected):
+            kinds.discard("masks")
+        from_shapes = kinds & {"masks"} if named.detected else set() if named.shapes else kinds
+        given = self._read(source, kinds, from_shapes, named=False)
+        if "masks" in kinds:
+            clouds = [r for i in source.items if i.path.suffix.lower() in CLOUD_SUFFIXES for r in i.records]
+            for record, mask in cloud_masks(clouds, self.survey):
+                self.gathered.of(record).mask = mask
+        if "tags" in kinds and not (given or named):
+            for item, tags in read_class_folders([item for item in source.items if item.records]).items():
+                for record in item.records:
+                    self.gathered.of(record).tags = tags
 
-        usual = Counter[str]()
-        for name, count in counts.items():
-            usual[spelling[name]] += count
-        if nameless := self._first_use.get(""):
-            self.survey.problems.append(nameless.problem("a class has no name"))
-        for name, meant in likely_typos(dict(sorted(usual.items())), self.survey.declared):
-            if claim := self._first_use.get(name):
-                self.survey.problems.append(
-                    claim.problem(f"{name!r} may be a typo for {meant!r}", fatal=False)
-                )
+    def _read(
+        self, source: Source, kinds: Collection[str], from_shapes: Collection[str], named: bool
+    ) -> _Given:
+        alone = named and not source.folder.is_dir()
+        given = _Given()
+        if "tags" in kinds:
+            tagged: set[Record] = set()
+            for files in tag_table.in_order([LabelFile(p, named, alone) for p in source.others], self.survey):
+                tables = Claims(self.survey, source.partial)
+                tables.read(files, {"tags": tag_table})
+                given.table |= bool(tables.entries) or any(map(tag_table.is_own, files))
+                rows = {record: rows for record, rows in tables.by_record().items() if record not in tagged}
+                self._take_rows(rows)
+                tagged.update(rows)
+        wanted = set(from_shapes) - ({"tags"} if given.table else set())
+        if wanted - ({"masks"} if source.masks else set()):
+            shapes = Claims(self.survey, source.partial)
+            shapes.read((LabelFile(path, named, alone) for path in source.others), FORMATS)
+            given.shapes = bool(shapes.entries)
+            self._take_shapes(shapes, wanted, given, named)
+        if "masks" in kinds:
+            given.masks = bool(source.masks)
+            self._take_masks(Claims(self.survey, source.partial), source.masks)
+        return given
 
-        legends = {id(s.mask.names): s.mask.names for s in self._said.values() if s.mask}.values()
-        in_masks = dict.fromkeys(name for names in legends for name in names)
-        declared = (name for name in self.survey.declared if name in usual)
-        names = dict.fromkeys([*self._listed, *in_masks, *declared, *sorted(usual)])
-        return labels, tuple(name for name in names if name not in (BACKGROUND, IGNORE))
-
-    def _of(self, record: Record) -> _Said:
-        return self._said.setdefault(record, _Said())
-
-    def _names_in(self, said: _Said) -> set[str]:
-        names = {*(said.tags or ())}
-        if said.drawing and ("boxes" in self.use or ("masks" in self.use and said.outlined)):
-            names.update([shape.name for shape in said.drawing.shapes])
-        if said.claim and not names <= self._first_use.keys():
-            self._first_use = dict.fromkeys(names, said.claim) | self._first_use
-        return names
-
-    def _tables(self, files: Sequence[LabelFile]) -> Iterator[LabelFile]:
-        """A table called `tags` is the only one for its folder and those below."""
-        tables = [file for file in files if tag_table.recognises(file, self.survey)]
-        homes = {file.path.parent for file in tables if tag_table.is_own(file)}
-        return (file for file in tables if tag_table.is_own(file) or homes.isdisjoint(file.path.parents))
-
-    def _take_tables(self, claims: Claims) -> None:
-        for record, rows in claims.by_record().items():
+    def _take_rows(self, by_record: dict[Record, list[Claim]]) -> None:
+        for record, rows in by_record.items():
             by_table: dict[Path, set[str]] = {}
             for row in rows:
                 by_table.setdefault(row.path, set()).update(row.entry.tags or ())
                 for tag in row.entry.tags or ():
-                    self._first_use.setdefault(tag, row)
-            if any(tags != by_table[rows[0].path] for tags in by_table.values()):
+                    self.gathered.first_use.setdefault(tag, row)
+            tags = by_table[rows[0].path]
+            if any(other != tags for other in by_table.values()):
                 self._conflict(record, rows)
-            self._of(record).tags = by_table[rows[0].path] - {IGNORE}
+            elif len(rows) > 1 and any(1 < len(set(row.entry.tags or ())) < len(tags) for row in rows):
+                message = f"{record.id} has an earlier row with other tags; it gets the tags of both"
+                self.survey.problems.append(rows[-1].problem(message, fatal=False))
+            said = self.gathered.of(record)
+            said.tags = said.tags or tags - {IGNORE}  # shapes that were named outrank the data's table
 
-    def _take_shapes(self, claims: Claims, implied: bool) -> None:
+    def _take_shapes(self, claims: Claims, kinds: Collection[str], given: _Given, named: bool) -> None:
         chosen = {
             r: found[0] if len(found) == 1 else self._agreed(r, found)
             for r, found in claims.by_record().items()
         }
-        self._close_folders(chosen)
+        given.detected = named and any(_has_scores(claim.entry) for claim in chosen.values())
+        self._close_folders(chosen, given.detected)
         outlined = {record for record, claim in chosen.items() if _has_outlines(claim.entry)}
+        given.outlines = bool(outlined)
         for record, claim in chosen.items():
-            entry, said = claim.entry, self._of(record)
-            said.claim = claim
-            if entry.shapes is not None:
-                said.drawing = self._drawing(record, claim)
-                said.outlined = record in outlined or (bool(outlined) and not entry.shapes)
-            if implied:
-                said.tags = {*(entry.tags or ()), *(said.drawing.classes() if said.drawing else ())}
+            entry, said = claim.entry, self.gathered.of(record)
+            said.claim = said.claim or claim
+            drawing = None if entry.shapes is None else self._drawing(record, claim)
+            if "boxes" in kinds:
+                said.boxes = drawing
+            if "masks" in kinds and (record in outlined or (outlined and not entry.shapes)):
+                said.outlines = drawing
+            if "tags" in kinds:
+                said.tags = {*(entry.tags or ()), *(drawing.classes() if drawing else ())}
 
     def _agreed(self, record: Record, claims: Sequence[Claim]) -> Claim:
         """The same objects may come in several formats. Of those, outlines say the most."""
@@ -170,16 +176,26 @@ class Collector:
             message = f"lists {record.source} twice"
         self.survey.problems.append(Problem(message, last.path))
 
-    def _close_folders(self, chosen: dict[Record, Claim]) -> None:
-        closed = {r.files[0].parent: claim for r, claim in chosen.items() if claim.entry.closes_folder}
-        added = Counter[Path]()
+    def _close_folders(self, chosen: dict[Record, Claim], detected: bool) -> None:
+        """Some formats omit the images with no objects. If those are most of them, the work is unfinished."""
+        closed = {
+            record.files[0].parent: claim
+            for record, claim in chosen.items()
+            if detected or claim.entry.closes_folder
+        }
+        in_folder = defaultdict(list)
         for item in (item for source in self.survey.sources for item in source.items) if closed else ():
-            for record in item.records:
-                if record not in chosen and (claim := closed.get(item.path.parent)):
-                    chosen[record] = claim._replace(entry=Entry([item.id], shapes=[]))
-                    added[item.path.parent] += 1
-        for folder, count in added.items():
-            self.survey.note(f"{count} image(s) that the labels omit are taken to hold no objects", folder)
+            in_folder[item.path.parent] += item.records
+        if detected:
+            closed = dict.fromkeys(in_folder, next(iter(closed.values())))
+        for folder, claim in closed.items():
+            omitted = [record for record in in_folder[folder] if record not in chosen]
+            empty = detected or 2 * len(omitted) <= len(in_folder[folder])
+            if empty:
+                chosen |= {record: claim._replace(entry=Entry([record.id], shapes=[])) for record in omitted}
+            if omitted:
+                fate = "hold no objects" if empty else "be unlabelled; give an empty one an empty text file"
+                self.survey.note(f"{len(omitted)} image(s) that the labels omit are taken to {fate}", folder)
 
     def _drawing(self, record: Record, claim: Claim) -> Drawing | None:
         entry = claim.entry
@@ -202,41 +218,17 @@ class Collector:
     def _take_masks(self, claims: Claims, paths: Sequence[Path]) -> None:
         for path in paths:
             claims.add([Entry(names_for(path), required=False)], path)
-        self._mask_paths += paths
+        self.gathered.mask_files += paths
         for record, found in claims.by_record().items():
-            self._mask_claims[record] = found[0]
+            self.gathered.of(record).mask_file = found[0].path
             if len(found) > 1:
                 message = f"is a second mask of {record.source}, after {found[0].path}; remove one"
                 self.survey.problems.append(found[1].problem(message))
 
-    def _take_class_folders(self, source: Source) -> None:
-        for item, tags in read_class_folders(source.items).items():
-            for record in item.records:
-                self._of(record).tags = tags
-
-    def _attach_masks(self, spelling: dict[str, str]) -> None:
-        masks = MaskSet(self._mask_paths, self.survey)
-        for record, claim in self._mask_claims.items():
-            said = self._of(record)
-            tags = None if said.tags is None else sorted({spelling[tag] for tag in said.tags} - {BACKGROUND})
-            try:
-                said.mask = masks.mask(claim.path, record, tags)
-            except InputError as error:
-                self.survey.problems += error.problems
-
-    def _labels(self, record: Record, said: _Said, spelling: dict[str, str]) -> Labels:
-        tags = None if said.tags is None else [spelling[tag] for tag in said.tags]
-        boxes, mask, drawing = None, said.mask, said.drawing
-        if drawing and said.claim and "boxes" in self.use:
-            boxes, faults = drawing.boxes(spelling)
-            for fault in faults:
-                self.survey.problems.append(said.claim.problem(f"{record.id}: {fault.message}", fault.fatal))
-            if drawing.shapes and not boxes:
-                boxes = None
-        if drawing and said.outlined and mask is None and "masks" in self.use:
-            mask = drawing.mask(spelling)
-        return Labels(tags, boxes, mask)
-
 
 def _has_outlines(entry: Entry) -> bool:
     return any(shape.outline is not None for shape in entry.shapes or ())
+
+
+def _has_scores(entry: Entry) -> bool:
+    return entry.detected or any(shape.score < 1 for shape in entry.shapes or ())

@@ -19,6 +19,7 @@ from tagmask.labels import BACKGROUND, Mask
 
 _OBJECT = "object"
 _ROLE = re.compile(r"[-_. ](mask|label|labels|gt|seg|segmentation|l)$", re.IGNORECASE)
+_MASK_WORD = re.compile(r"(?i)^(?:mask|label|gt)([-_. ]?)")
 
 # The devkit's masks come with no legend: its documentation gives these.
 _VOC_LEGEND = Legend.of(
@@ -41,13 +42,19 @@ _VOC_LEGEND = Legend.of(
 def names_for(mask: Path) -> list[str]:
     """What the image of a mask file may be called."""
     name = str(mask.with_suffix(""))
-    return list(dict.fromkeys([name, _ROLE.sub("", name)]))
+    prefixes = ("", r"image\1", r"img\1")
+    renamed = [str(mask.parent / _MASK_WORD.sub(prefix, mask.stem)) for prefix in prefixes]
+    return list(dict.fromkeys([name, _ROLE.sub("", name), *renamed]))
 
 
 class MaskSet:
-    """The mask images of a data set, whose encoding is decided for all that share a legend."""
+    """The mask images of a data set, whose encoding is decided for all that share a legend.
 
-    def __init__(self, paths: Sequence[Path], survey: Survey) -> None:
+    `all_tags` are the classes that any scene is tagged with.
+    """
+
+    def __init__(self, paths: Sequence[Path], all_tags: Sequence[str], survey: Survey) -> None:
+        self._all_tags = all_tags
         self._legends: dict[Path, Legend | None] = {}
         for folder in dict.fromkeys(path.parent for path in paths):
             try:
@@ -63,7 +70,7 @@ class MaskSet:
         self._binary = {
             names
             for names, group in sharing.items()
-            if _may_be_binary(self._legends[group[0].parent]) and _is_binary(group)
+            if _may_be_binary(legend := self._legends[group[0].parent]) and _is_binary(group, legend)
         }
 
     def mask(self, path: Path, scene: Record, tags: Sequence[str] | None) -> Mask | None:
@@ -72,11 +79,12 @@ class MaskSet:
             return None
         legend = self._legends[path.parent]
         if (legend and legend.names) in self._binary:
-            legend = _binary_legend(path, legend, tags)
-        elif legend is None:
-            # Masks of 0 and 1 need no legend either, unless the scene has several classes.
-            objects = [_OBJECT] if tags is None else tags if len(tags) == 1 else []
-            legend = Legend.of(BACKGROUND, *objects)
+            legend = _binary_legend(path, legend, tags, self._all_tags)
+            return Mask(MaskImage(path, legend, scene, binary=True), legend.names)
+        if legend is None:
+            # Masks of 0 and 1 need no legend either, unless the scene may have several classes.
+            objects = self._all_tags or [_OBJECT] if tags is None else tags
+            legend = Legend.of(BACKGROUND, *(objects if len(objects) == 1 else ()))
         return Mask(MaskImage(path, legend, scene), legend.names)
 
 
@@ -91,7 +99,7 @@ def _may_be_binary(legend: Legend | None) -> bool:
     )
 
 
-def _is_binary(paths: Sequence[Path]) -> bool:
+def _is_binary(paths: Sequence[Path], legend: Legend | None) -> bool:
     """Whether the masks hold only 0 and 255, and some 255. Other sets mostly show it in their first file."""
     marked = False
     for path in paths:
@@ -99,29 +107,37 @@ def _is_binary(paths: Sequence[Path]) -> bool:
             values = read_stored_mask(path).values
         except InputError:
             continue  # reading the scene's mask reports it
-        if values is None or ((values != 0) & (values != 255) & (values != 65535)).any():
+        if values is None:
+            return False
+        between = values[(values != 0) & (values != 255) & (values != 65535)]
+        if len(between) and not (
+            (legend is None or len(legend.objects) == 1) and _is_soft_edge(between, values)
+        ):
             return False
         marked = marked or bool(values.any())
     return marked
 
 
-def _binary_legend(path: Path, legend: Legend | None, tags: Sequence[str] | None) -> Legend:
+def _is_soft_edge(between: np.ndarray, values: np.ndarray) -> bool:
+    """A brush or a resize leaves a few pixels of many shades around the white."""
+    return values.max() == 255 and len(between) < values.size / 10 and len(np.unique(between // 16)) >= 8
+
+
+def _binary_legend(
+    path: Path, legend: Legend | None, tags: Sequence[str] | None, all_tags: Sequence[str]
+) -> Legend:
     objects = legend.objects if legend else ()
+    if len(objects) != 1:
+        objects = objects or all_tags or [_OBJECT] if tags is None else tags
     if len(objects) == 1:
-        name = objects[0]
-    elif tags is not None and len(tags) < 2:
-        if not tags:
-            return Legend.of(BACKGROUND)
-        name = tags[0]
-    elif objects or tags:
-        raise InputError(
-            "the masks hold only 0 and 255, which does not say what class 255 is; "
-            "tag each scene with its one class, or name one object in classes.txt",
-            path.parent,
-        )
-    else:
-        name = _OBJECT
-    return Legend((BACKGROUND, name, name), (0, 255, 65535))
+        return Legend((BACKGROUND, objects[0]), (0, 255))
+    if not objects or not np.any(read_stored_mask(path).values):
+        return Legend.of(BACKGROUND)
+    raise InputError(
+        "the masks hold only 0 and 255, which does not say what class 255 is; "
+        "tag each scene with its one class, or name one object in classes.txt",
+        path.parent,
+    )
 
 
 @dataclass(frozen=True)

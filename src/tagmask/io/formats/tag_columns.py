@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from tagmask.errors import InputError
+from tagmask.io.folder_names import is_split
 from tagmask.io.legends import class_name
 from tagmask.io.scene_index import fold, looks_like_scene
 from tagmask.io.tables import Row
-from tagmask.io.tags import flag, only_yes_and_no, unguard
+from tagmask.io.tags import flag, is_failed_formula, means_nothing, only_yes_and_no, unguard
 
 
 def _heading(words: str, endings: str = "") -> re.Pattern[str]:
@@ -19,18 +20,23 @@ def _heading(words: str, endings: str = "") -> re.Pattern[str]:
 _SCENE_WORDS = "image|img|file|photo|picture|pic|frame|scene|cloud|video|clip|recording|sample|bild|datei"
 _IMAGE = _heading(rf"(?:{_SCENE_WORDS})(?:file)?|name|id|path|url", "name|path|id|url|no|number")
 _TAGS = _heading(
-    r"(?:image|object|class)?(?:tag|label|class|category|categorie|keyword|object|annotation|choice)",
+    "(?:image|object|class|main|primary|secondary|first|second|third|other|extra)?"
+    "(?:tag|label|class|category|categorie|keyword|object|annotation|choice|"
+    "klassen?|kategorien?|objekt|objet|étiquette|etiqueta|clase|objeto|etichett[ae]|oggett[io])",
     "name|list|present",
 )
-_PRESENCE = _heading("present|presence|confidence|value|flag|exists|visible|count|quantity")
+_PRESENCE = _heading("present|presence|confidence|value|exists|visible|count|quantity")
 _BOOKKEEPING = _heading(
-    "unnamed|index|idx|id|no|nr|row|split|set|subset|fold|checked|reviewed|verified|status|[xy]m(?:in|ax)"
+    "unnamed|index|idx|id|no|nr|row|split|set|subset|fold|checked|reviewed|verified|status|[xy]m(?:in|ax)|"
+    "total|sum"
 )
 # These are classes all the same, if their columns say yes and no.
 _REMARKS = _heading(
     "note|comment|remark|description|caption|date|time|timestamp|source|author|annotator|reviewer|"
-    "width|height|folder|url|path"
+    "width|height|folder|url|path|notiz(?:en)?|bemerkung(?:en)?|kommentar|datum|remarque|commentaire|nota|comentario"
 )
+_FOLDER = _heading("folder|subfolder|directory|dir|split|set|subset")
+_NUMBER_OR_DATE = re.compile(r"[\d\s.,:/-]+")
 _TOTALS = ("total", "totals", "sum", "count")
 _UNLABELLED = ("unlabeled", "unlabelled")
 
@@ -45,6 +51,7 @@ class Layout:
     lists : the columns that hold names of classes. Any column from `overflow` on does too.
     flags : the columns that say yes or no, with the class of each.
     presence : a column that says whether the tags of its row apply.
+    folder : a column that may name the folder of each scene.
     unlabelled : a column that marks rows which nobody has tagged yet.
     unread : the headings of columns that are passed over, though they might hold tags.
     certain : whether the headings or the flags show that this is a table of tags.
@@ -56,6 +63,7 @@ class Layout:
     overflow: int | None = None
     flags: dict[int, str] = field(default_factory=dict)
     presence: int | None = None
+    folder: int | None = None
     unlabelled: int | None = None
     unread: Sequence[str] = ()
     certain: bool = True
@@ -69,7 +77,11 @@ def find_layout(rows: Sequence[Row], knows: Callable[[str], bool]) -> Layout | N
     heading, body = _split_heading(rows, image, knows)
     width = max(len(row.cells) for row in [*body, heading or rows[0]])
     others = [column for column in range(width) if column != image]
-    return _with_heading(heading, body, image, others) if heading else _without_heading(body, image, others)
+    if heading is None:
+        return _without_heading(body, image, others)
+    layout = _with_heading(heading, body, image, others)
+    layout.folder = next((c for c in others if _FOLDER.fullmatch(_word(heading.cell(c)))), None)
+    return layout
 
 
 def _with_heading(heading: Row, body: Sequence[Row], image: int, others: list[int]) -> Layout:
@@ -85,18 +97,32 @@ def _with_heading(heading: Row, body: Sequence[Row], image: int, others: list[in
     marks = [cell for column in listed for cell in cells[column]]
     like_classes = len(rest) > 1 and flagged.issuperset(rest) and marks and only_yes_and_no(marks)
     if listed and (presence is not None or not like_classes):
-        unread = [heading.cell(c) for c in rest if c in filled and c not in (*listed, presence)]
-        return _list_columns(Layout(body, image, listed, presence=presence, unread=unread), heading)
+        lists = _best_lists(listed, titles, cells)
+        if any(";" in cell for column in lists for cell in cells[column]):
+            presence = None  # it speaks of one tag, not of a list
+        twins = flagged.intersection(listed)  # class numbers beside their names
+        unread = [heading.cell(c) for c in rest if c in filled and c not in (*lists, *twins, presence)]
+        return _list_columns(Layout(body, image, lists, presence=presence, unread=unread), heading)
     used = [column for column in rest if column in filled]
     if flagged.intersection(used) or (len(rest) > 1 and not used):
         return _class_columns(heading, body, image, rest, filled)
     untitled = [column for column in filled if column > image and not heading.cell(column)]
-    if len(used or rest) == 1 or (untitled and not rest):
+    is_series = len({titles[column].rstrip("0123456789") for column in used or rest}) == 1  # item 1, item 2
+    if is_series or (untitled and not rest):
         return _list_columns(Layout(body, image, used or rest or untitled, certain=False), heading)
     found = ", ".join(repr(heading.cell(column)) for column in others if heading.cell(column)) or "no other"
     raise InputError(
         f"it is unclear which column holds the tags ({found}); call it `tags`", line=heading.line
     )
+
+
+def _best_lists(listed: list[int], titles: dict[int, str], cells: dict[int, list[str]]) -> list[int]:
+    """Names outrank the numbers beside them, and a column called `tags` outranks a `category`."""
+    numeric = {column for column in listed if cells[column] and all(map(str.isdecimal, cells[column]))}
+    families = {column: titles[column].rstrip("0123456789") for column in listed}
+    worded = {families[column] for column in listed if cells[column] and column not in numeric}
+    named = [column for column in listed if families[column] in worded] or listed
+    return [column for column in named if "tag" in titles[column]] or named
 
 
 def _is_remark(heading: Row, body: Sequence[Row], column: int) -> bool:
@@ -179,8 +205,13 @@ def _split_heading(
     else:
         heading, body = rows[candidates[-1]], rows[candidates[-1] + 1 :]
 
+    last = next((row.line for row in reversed(body) if names_scene(row)), rows[-1].line)
+
     def is_aside(row: Row) -> bool:
-        marked = row.cells[0].startswith("#") or _word(row.cell(image) or row.cells[0]) in _TOTALS
+        first = row.cells[0]
+        is_footer = row.line > last and len(row.cells) == 1 and " " in first
+        is_comment = first.startswith("#") and not is_failed_formula(first)
+        marked = is_footer or is_comment or _word(row.cell(image) or first) in _TOTALS
         return (marked and not names_scene(row)) or (heading is not None and row.cells == heading.cells)
 
     return heading, [row for row in body if not is_aside(row)]
@@ -204,7 +235,13 @@ def _without_heading(body: Sequence[Row], image: int, others: list[int]) -> Layo
         raise InputError(
             "the columns of yes and no need a first row that names their classes", line=body[0].line
         )
-    return Layout(body, image, columns, certain=False)
+    return Layout(body, image, [c for c in columns if not _is_context(body, c)] or columns, certain=False)
+
+
+def _is_context(body: Sequence[Row], column: int) -> bool:
+    """Whether a column with no heading holds only coordinates, dates or splits."""
+    cells = {row.cell(column).lower() for row in body} - {""}
+    return all(map(_NUMBER_OR_DATE.fullmatch, cells)) or (len(cells) > 1 and all(map(is_split, cells)))
 
 
 def _class_columns(
@@ -213,15 +250,22 @@ def _class_columns(
     for column in filled:
         if column > image and not heading.cell(column):
             raise InputError(f"column {column + 1} has no heading; name its class", line=heading.line)
-    if len(columns) == 1 and not only_yes_and_no([row.cell(columns[0]) for row in body]):
-        title = heading.cell(columns[0])
-        raise InputError(
-            f"the numbers under {title!r} could be classes or counts; call it `tags`, or write 1 and 0",
-            line=heading.line,
-        )
+    for column in columns:
+        cells = [row.cell(column) for row in body]
+        # Counts of a class are 0 somewhere, unlike a shelf's number or an exposure.
+        if (len(columns) == 1 or all(map(flag, cells))) and not only_yes_and_no(
+            [c for c in cells if flag(c)]
+        ):
+            raise InputError(
+                f"the numbers under {heading.cell(column)!r} could be classes or counts; "
+                "call it `tags` or `notes`, or write 1 and 0",
+                line=heading.line,
+            )
     flags = {column: class_name(unguard(heading.cell(column))) for column in columns}
     unlabelled = next((column for column, name in flags.items() if name.lower() in _UNLABELLED), None)
-    flags = {column: name for column, name in flags.items() if column != unlabelled}
+    flags = {
+        column: name for column, name in flags.items() if column != unlabelled and not means_nothing(name)
+    }
     return Layout(body, image, flags=flags, unlabelled=unlabelled)
 
 

@@ -1,42 +1,58 @@
-"""Tag tables: a list of tags in each row, a row for each tag, or a column for each class."""
+"""Tag tables: which of a folder's tables, and which of their sheets, hold the tags."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
 from tagmask.errors import InputError
 from tagmask.io.formats.base import Entry, LabelFile, Survey
 from tagmask.io.formats.tag_columns import Layout, find_layout
-from tagmask.io.scene_index import fold, looks_like_scene
+from tagmask.io.formats.tag_rows import read_rows
+from tagmask.io.scene_index import looks_like_scene
 from tagmask.io.tables import TABLE_SUFFIXES, Row, read_sheets
-from tagmask.io.tags import flag, loose_words, split_tags, unguard
+from tagmask.io.tags import only_yes_and_no, unguard
+from tagmask.io.text import read_text
 
-_TELLING_NAME = re.compile("tag|label|class|annot", re.IGNORECASE)
-_SEPARATOR = re.compile("[;,|]")
+_TELLING_NAME = re.compile("tags|(?<![a-z])tag|label|class|annot", re.IGNORECASE)
+_CLASS_LIST = re.compile("classes|(class|label)[-_]?(names|map|dict)", re.IGNORECASE)
+_MODEL_OUTPUT = re.compile("result|(?<![a-z])pred(s|ict|(?![a-z]))|submission|output|scores", re.IGNORECASE)
 
 
 def is_own(file: LabelFile) -> bool:
-    """Whether the file has the name that a data folder keeps for its tags."""
-    return file.path.stem.lower() == "tags"
+    """Whether the file has the name that a data folder keeps for its tags. Notepad adds `.txt` unseen."""
+    return file.path.stem.lower() in ("tags", "tags.csv")
+
+
+def in_order(files: Sequence[LabelFile], survey: Survey) -> list[list[LabelFile]]:
+    """The tables whose names say that they hold tags, then the rest, which only fill their gaps.
+
+    A table called `tags` is the only one for its folder and those below.
+    """
+    tables = [file for file in files if recognises(file, survey)]
+    homes = {file.path.parent for file in tables if is_own(file)}
+    tables = [file for file in tables if is_own(file) or homes.isdisjoint(file.path.parents)]
+    return [[file for file in tables if _is_likely(file) == likely] for likely in (True, False)]
 
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
-    if file.suffix == ".txt":
-        return is_own(file) or (file.named and file.alone and not survey.index.knows(file.namesake))
-    return file.suffix in TABLE_SUFFIXES
+    if file.suffix != ".txt":
+        return file.suffix in TABLE_SUFFIXES
+    if is_own(file) or (file.alone and not survey.index.knows(file.namesake)):
+        return True
+    return file.path.stem.lower() == "labels" and _starts_with_scenes(file)
 
 
 def read(file: LabelFile, survey: Survey) -> list[Entry]:
     """A table with another name than `tags` is used only if it clearly holds tags."""
     expected = is_own(file) or file.alone
-    likely = expected or _TELLING_NAME.search(file.path.stem)
     knows = survey.index.knows
     try:
         sheets = read_sheets(file.path, lambda cell: looks_like_scene(cell) or knows(unguard(cell)))
         layouts = _layouts(sheets, survey, expected)
-        if not (likely or all(layout.certain for layout in layouts)):
-            raise InputError("no column is called `tags`")
+        if layouts and not _is_likely(file):
+            _check_clear(file, layouts, survey)
+        by_sheet = [read_rows(layout, file.path, survey) for layout in layouts]
     except InputError as error:
-        if likely:
+        if _is_likely(file):
             raise
         problem = error.problems[0]
         survey.note(f"is not read as tags: {problem.message}", file.path, problem.line)
@@ -45,11 +61,46 @@ def read(file: LabelFile, survey: Survey) -> list[Entry]:
         raise InputError("no column names the scenes; write `image,tags`, then a row for each scene")
     for title in (title for layout in layouts for title in layout.unread):
         survey.note(f"the column {title!r} is not read; if it holds tags, call it `tags 2`", file.path)
-    entries = [entry for layout in layouts for entry in _entries(layout, survey)]
-    lists = (row.cell(column) for layout in layouts for row in layout.rows for column in layout.lists)
-    if any(layout.lists for layout in layouts) and not any(_SEPARATOR.search(cell) for cell in lists):
-        _split_loose_lists(entries, survey.declared)
-    return entries
+    _check_sheets_agree(by_sheet)
+    return [entry for entries in by_sheet for entry in entries]
+
+
+def _is_likely(file: LabelFile) -> bool:
+    stem = file.path.stem
+    is_telling = _TELLING_NAME.search(stem) and not (
+        _CLASS_LIST.fullmatch(stem) or _MODEL_OUTPUT.search(stem)
+    )
+    return file.alone or bool(is_telling)
+
+
+def _starts_with_scenes(file: LabelFile) -> bool:
+    """A labels.txt may list the classes instead."""
+    try:
+        return any(map(looks_like_scene, re.split(r"[\s,;]+", read_text(file.path)[:500])))
+    except InputError:
+        return False
+
+
+def _check_clear(file: LabelFile, layouts: Sequence[Layout], survey: Survey) -> None:
+    """Any folder may hold a model's results, or a table of which photos are blurred."""
+    cure = "if it holds the tags, name it with --labels"
+    if _MODEL_OUTPUT.search(file.path.stem):
+        raise InputError(f"its name is that of a model's results; {cure}")
+    for layout in layouts:
+        marks = [row.cell(column) for row in layout.rows for column in layout.flags]
+        if not layout.certain or (marks and (survey.has_shape_files or not only_yes_and_no(marks))):
+            raise InputError(f"no column is called `tags`; {cure}")
+
+
+def _check_sheets_agree(by_sheet: Sequence[Sequence[Entry]]) -> None:
+    earlier: dict[str, set[str]] = {}
+    for entries in by_sheet if len(by_sheet) > 1 else ():
+        here: dict[str, set[str]] = {}
+        for entry in entries:
+            here.setdefault(entry.names[0], set()).update(entry.tags or ())
+        for name, tags in here.items():
+            if earlier.setdefault(name, tags) != tags:
+                raise InputError(f"two sheets give {name!r} different tags; hide or remove one of them")
 
 
 def _layouts(sheets: Sequence[Sequence[Row]], survey: Survey, expected: bool) -> list[Layout]:
@@ -61,53 +112,3 @@ def _layouts(sheets: Sequence[Sequence[Row]], survey: Survey, expected: bool) ->
         layout for rows in naming or (sheets if expected else []) if (layout := find_layout(rows, knows))
     ]
     return [layout for layout in layouts if layout.certain] or layouts
-
-
-def _entries(layout: Layout, survey: Survey) -> Iterator[Entry]:
-    whole = {name for name in survey.declared if split_tags(name) != [name]}
-    for row in layout.rows:
-        if layout.unlabelled is not None and flag(row.cell(layout.unlabelled)):
-            continue
-        cells = [row.cell(column) for column in layout.lists]
-        if cells == ["?"]:
-            continue
-        cells += row.cells[layout.overflow :] if layout.overflow else []
-        tags = [tag for cell in cells for tag in split_tags(cell, whole)]
-        tags += [name for column, name in layout.flags.items() if _says_yes(row, column, name)]
-        if layout.presence is not None and flag(row.cell(layout.presence) or "yes") is False:
-            tags = []
-        if name := unguard(row.cell(layout.image)):
-            yield Entry([name], tags, line=row.line)
-        elif tags:
-            raise InputError(
-                "the row has tags but no image; repeat the image's name in each row", line=row.line
-            )
-
-
-def _says_yes(row: Row, column: int, name: str) -> bool:
-    if (answer := flag(row.cell(column))) is None:
-        raise InputError(
-            f"{row.cell(column)!r} under {name!r} is neither yes nor no; "
-            "write 1 or 0, or call a column of remarks `notes`",
-            line=row.line,
-        )
-    return answer
-
-
-def _split_loose_lists(entries: Sequence[Entry], declared: Collection[str]) -> None:
-    """`cat dog` is two tags if classes.txt says so, and in doubt if both also stand alone."""
-    known = set(map(fold, declared))
-    alone = {fold(tag) for entry in entries for tag in entry.tags or ()}
-    for entry in entries:
-        if entry.tags and len(entry.tags) == 1:
-            (tag,) = entry.tags
-            words = loose_words(tag)
-            if len(words) < 2 or fold(tag) in known:
-                continue
-            if known.issuperset(map(fold, words)):
-                entry.tags = words
-            elif alone.issuperset(map(fold, words)):
-                raise InputError(
-                    f"{tag!r} could be one tag or several; put `;` between tags, or list it in classes.txt",
-                    line=entry.line,
-                )

@@ -43,4 +43,4 @@ def _text(element: Element, path: str) -> str:
 
 
 def _number(element: Element, path: str) -> float:
-    return float(_text(element, path))
+    return float(_text(element, path).replace(",", "."))  # some tools write in the user's locale

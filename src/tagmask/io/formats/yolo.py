@@ -11,6 +11,7 @@ from tagmask.io.formats.shapes import Shape, box, inked_polygon
 from tagmask.io.image_header import Size
 from tagmask.io.legends import CLASSES_FILE, LEGEND_FILES, class_name, find_legends, read_names
 from tagmask.io.text import read_text, read_yaml
+from tagmask.labels import BACKGROUND
 
 _NAME_LISTS = (CLASSES_FILE, "_darknet.labels", "labels.txt")
 _FIRST_LINE = re.compile(r"\s*($|\d+(\.0*)?([ \t,]+-?[\d.]\S*){2,})")
@@ -64,6 +65,11 @@ def _shape(line: str, classes: _Classes, size: Size) -> Shape:
     if not all(-_MOST_OUTSIDE <= value <= 1 + _MOST_OUTSIDE for value in (*values, score)):
         raise InputError("coordinates must be fractions of the image's size, from 0 to 1")
     name, is_box = classes.names[int(id)], len(values) == 4
+    if name == BACKGROUND and score < 1:
+        raise InputError(
+            f"the class number {id:g} is background in {classes.source}; "
+            "put the detector's data.yaml beside its labels"
+        )
     if is_box:
         x, y, width, height = values
         values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
@@ -77,23 +83,31 @@ def _classes_for(folder: Path, survey: Survey) -> _Classes:
         found = next((c for place in survey.folders_around(folder) for c in _classes_in(place)), None)
         if found is None:
             raise InputError("these YOLO labels need class names; add a data.yaml or a classes.txt", folder)
-        survey.declare(found.names.values(), found.names)
+        # COCO counts its categories from 1, and CVAT drops a category 0. A YOLO export counts from 0 again.
+        survey.declare(found.names.values(), {number + 1: name for number, name in found.names.items()})
         survey.memory[key] = found
     classes: _Classes = survey.memory[key]
     return classes
 
 
 def _classes_in(folder: Path) -> Iterator[_Classes]:
-    for path in sorted(folder.glob("[!.]*.[yY]*"), key=lambda path: (path.stem != "data", path)):
-        if (
-            path.suffix.lower() in (".yaml", ".yml")
-            and "names" in read_text(path)
-            and isinstance(config := read_yaml(path), dict)
-        ):
-            listed = config.get("names")
-            if isinstance(listed, dict | list):
-                pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
-                names = {int(id): class_name(name) for id, name in pairs}
-                yield _Classes(dict(sorted(names.items())), path, "kpt_shape" in config)
+    paths = [path for path in sorted(folder.glob("[!.]*.[yY]*")) if path.suffix.lower() in (".yaml", ".yml")]
+    configs = [config for path in paths if (config := _config(path))]
+    configs = [config for config in configs if config.source.stem == "data"] or configs
+    if rival := next((config for config in configs if config.names != configs[0].names), None):
+        raise InputError(
+            f"names other classes than {configs[0].source}; call the right one data.yaml", rival.source
+        )
+    yield from configs
     for path in find_legends(folder, _NAME_LISTS) or sorted(folder.glob("[!.]*.names")):
         yield _Classes(read_names(path), path)
+
+
+def _config(path: Path) -> _Classes | None:
+    config = read_yaml(path) if "names" in read_text(path) else None
+    if not isinstance(config, dict) or not isinstance(listed := config.get("names"), dict | list):
+        return None
+    pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
+    return _Classes(
+        dict(sorted((int(id), class_name(name)) for id, name in pairs)), path, "kpt_shape" in config
+    )
