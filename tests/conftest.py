@@ -20,3 +20,11 @@ def shared_data():
     if "TAGMASK_DATA" not in os.environ:
         pytest.skip("TAGMASK_DATA does not name the benchmark data")
     return Path(os.environ["TAGMASK_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """A backbone folder of random weights. Its tokens tell colours apart, quickly and with no download."""
+    from tests.tiny_vit import random_weights, write_backbone
+
+    return write_backbone(tmp_path_factory.mktemp("backbone"), random_weights())

@@ -72,7 +72,7 @@ def test_a_prior_mask_must_fit_the_scene(model):
 def test_other_weights_are_refused_at_first_use(saved, monkeypatch):
     monkeypatch.setenv("TOY_WEIGHTS", "changed")
     model = Model.load(saved)
-    with pytest.raises(TagmaskError, match=r"toy\.tagmask: .* weights was plain and is now changed"):
+    with pytest.raises(TagmaskError, match=r"toy\.tagmask: .* weights plain then, and changed now"):
         model.predict(SCENE)
 
 
@@ -131,3 +131,10 @@ def test_loading_writes_nothing_and_has_a_size_limit(saved, monkeypatch):
     monkeypatch.setattr(model_file, "MAX_FILE_BYTES", 50_000)
     with pytest.raises(InputError, match="more than the limit"):
         Model.load(saved)
+
+
+def test_a_mistaken_prior_does_not_pass_in_silence(model, caplog):
+    with pytest.raises(InputError, match="give the prior itself"):
+        model.predict(toy_scene(1), prior="tags")
+    model.predict(toy_scene(1), prior=["aple", "leaf"])
+    assert caplog.messages == ["the model has no class for the tags aple"]

@@ -1,5 +1,6 @@
 """Labels: tags, boxes and masks, kept as they were given."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,8 @@ from tagmask.errors import InputError
 BACKGROUND = "background"
 VOID = 255
 KINDS = ("tags", "boxes", "masks")
+# A detection that scores less says where its class may be, but nothing is learned from it.
+MIN_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Box:
         x0, y0, x1, y1 = self.xyxy
         if not (x0 < x1 and y0 < y1):
             raise InputError(f"the box of {self.name!r} is empty: x0, y0, x1, y1 = {self.xyxy}")
+        if not math.isfinite(self.area + self.score):
+            raise InputError(f"the box of {self.name!r} has a corner or a score that is not a finite number")
+
+    @property
+    def area(self) -> float:
+        x0, y0, x1, y1 = self.xyxy
+        return (x1 - x0) * (y1 - y0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +91,11 @@ class Labels:
             tags = [tags]
         object.__setattr__(self, "tags", None if tags is None else frozenset(tags) - {BACKGROUND})
         object.__setattr__(self, "boxes", None if boxes is None else tuple(boxes))
+        for tag in self.tags or ():
+            if not isinstance(tag, str):
+                raise InputError(f"a tag must be the name of a class, not {tag!r}")
+        if not all(layer is None or isinstance(layer, Mask) for layer in (mask, corrections)):
+            raise InputError("a mask needs the names of its values: give Mask(values, names)")
         object.__setattr__(self, "mask", mask)
         object.__setattr__(self, "corrections", corrections)
 

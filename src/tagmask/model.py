@@ -1,6 +1,7 @@
 """Model: a recipe that has learned, which can be saved, loaded and asked about new scenes."""
 
 import hashlib
+import logging
 from collections.abc import Iterable
 from dataclasses import asdict
 from os import PathLike
@@ -13,7 +14,7 @@ from PIL import Image
 from tagmask.atomic import atomic_write
 from tagmask.errors import InputError, TagmaskError, blame
 from tagmask.io.model_file import StoredModel, encode_model, read_model
-from tagmask.labels import Labels
+from tagmask.labels import KINDS, Labels
 from tagmask.prediction import Prediction
 from tagmask.recipes import recipe_class
 from tagmask.recipes.base import Recipe
@@ -93,7 +94,7 @@ class Model:
             return
         found = self.recipe.provenance()
         changes = [
-            f"its {name} was {self.provenance.get(name)} and is now {found.get(name)}"
+            f"{name} {self.provenance.get(name)} then, and {found.get(name)} now"
             for name in sorted(self.provenance.keys() | found.keys())
             if self.provenance.get(name) != found.get(name)
         ]
@@ -121,7 +122,7 @@ class Model:
         """
         self.verify()
         if prior is not None and not isinstance(prior, Labels):
-            prior = Labels(tags=prior)
+            prior = self._tags(prior)
         scene = _as_scene(scene)
         for mask in (prior.mask, prior.corrections) if prior else ():
             if mask is not None and (shape := mask.read().shape) != scene.shape:
@@ -129,6 +130,14 @@ class Model:
                     f"a mask of this scene has the shape {shape}, but the scene has {scene.shape}"
                 )
         return self.recipe.predict(scene, prior or None, memo)
+
+    def _tags(self, names: Iterable[str]) -> Labels:
+        if isinstance(names, str) and names in KINDS and names not in self.classes:
+            raise InputError(f"for one scene, give the prior itself: prior=scene.labels.only([{names!r}])")
+        tags = Labels(tags=names)
+        if unknown := sorted(map(str, (tags.listed or set()) - set(self.classes))):
+            logging.getLogger("tagmask").warning("the model has no class for the tags %s", ", ".join(unknown))
+        return tags
 
     def _stored(self) -> StoredModel:
         recipe = self.recipe

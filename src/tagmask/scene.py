@@ -29,6 +29,8 @@ class Camera:
         for name in ("width", "height", "fx", "fy", "depth_scale"):
             if not 0 < getattr(self, name) < np.inf:
                 raise InputError(f"the camera's {name} must be above 0, not {getattr(self, name)}")
+        if not np.isfinite([self.cx, self.cy]).all():
+            raise InputError(f"the camera's cx and cy must be numbers, not {self.cx} and {self.cy}")
 
     def resized(self, height: int, width: int) -> "Camera":
         """The same view at another resolution."""
@@ -70,6 +72,10 @@ class Scene:
         id: str = "",
         labels: Labels | None = None,
     ) -> None:
+        if not isinstance(labels, Labels | None):
+            raise InputError(
+                f"labels must be Labels, such as Labels(tags=['cup']), not {type(labels).__name__}"
+            )
         self.id = id
         self.labels = labels or Labels()
         self.camera = camera

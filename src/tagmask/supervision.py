@@ -1,11 +1,12 @@
 """Labels projected onto instances: the only form in which learners see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tagmask.labels import BACKGROUND, Box, Labels
+from tagmask.errors import InputError
+from tagmask.labels import BACKGROUND, MIN_SCORE, Box, Labels
 from tagmask.regions import Regions
 
 
@@ -40,6 +41,8 @@ def project(labels: Labels, regions: Regions, classes: Sequence[str], shape: tup
     """Project the labels of a scene of the given `shape` onto its regions."""
     position = {name: index for index, name in enumerate(classes)}
     everything = np.arange(len(regions))
+    if labels.boxes:
+        labels = replace(labels, boxes=tuple(box for box in labels.boxes if box.score >= MIN_SCORE))
     listed = labels.listed
     allowed = np.full((len(regions), len(classes)), listed is None)
     if BACKGROUND in position:
@@ -66,6 +69,8 @@ def project(labels: Labels, regions: Regions, classes: Sequence[str], shape: tup
 
 def box_slices(box: Box, shape: tuple[int, ...], grid: tuple[int, ...]) -> tuple[slice, slice]:
     """The rows and columns of a box on a `grid` laid over an image of `shape`; never empty."""
+    if len(shape) != 2:
+        raise InputError("boxes are in pixels, and an unordered cloud has none; give it tags or a mask")
     x0, y0, x1, y1 = box.xyxy
 
     def span(low: float, high: float, side: int, cells: int) -> slice:

@@ -1,17 +1,20 @@
 """The last step of every recipe: from probabilities on atoms to a prediction."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from tagmask.combine.grouping import Pieces, group_by_boxes, overlay, settle_patches, settle_points
 from tagmask.combine.objects import measure_objects
-from tagmask.combine.priors import apply_prior
-from tagmask.combine.specks import connected_patches, remove_specks
+from tagmask.combine.priors import apply_prior, outside_boxes
+from tagmask.combine.specks import remove_specks
 from tagmask.combine.upsampling import upsample_labels
-from tagmask.labels import BACKGROUND, VOID, Labels
+from tagmask.labels import BACKGROUND, MIN_SCORE, VOID, Box, Labels
 from tagmask.prediction import Prediction
 from tagmask.regions import Regions, resample
 from tagmask.scene import Scene
+from tagmask.supervision import box_slices
 
 Labelling = Callable[[Regions, np.ndarray, np.ndarray], np.ndarray]
 
@@ -34,8 +37,9 @@ def outline(
     regions : in an image, their atoms may be at a lower resolution than the scene.
     probabilities : (atoms, classes). Nothing is said of an atom whose row is all 0.
     prior : its tags and boxes limit the classes, and its masks are kept as they are drawn.
-    parts : (atoms,). Atoms of one class and part are one object, touching or not. Where this is
-        -1 or not given, an object is a connected patch of an image, or a whole class of a cloud.
+    parts : (atoms,). Atoms of one class and part are one object, touching or not. If this is not
+        given, the prior's boxes are the parts. Where there is none (-1), an object is a connected patch
+        of an image, or a whole class of a cloud.
     region_scores : (regions, classes), for ranking. By default, from the probabilities.
     labelling : chooses each atom's class in place of the likeliest. It is given the regions and
         probabilities after the prior, and the original atom of each of their atoms.
@@ -46,34 +50,61 @@ def outline(
     chosen = probabilities.argmax(axis=1) if labelling is None else labelling(regions, probabilities, parents)
     chosen = np.where(probabilities.any(axis=1), chosen, VOID)
     background = classes.index(BACKGROUND) if BACKGROUND in classes else None
+    # What geometry knows of an object's extent outranks a box.
+    boxes = (prior.boxes or ()) if parts is None else ()
     parts = np.full(len(chosen), -1) if parts is None else np.where(chosen == background, -1, parts[parents])
 
-    # A label is a part and a class in one number. The last entry serves sites with no atom.
-    codes, label_of = np.unique(np.append((parts + 1) * 256 + chosen, VOID), return_inverse=True)
-    labels = label_of.astype(np.int32)[regions.atoms]
+    pieces = Pieces.of(regions.atoms, chosen, parts)
     if scene.kind != "cloud":
-        labels = remove_specks(labels, codes % 256, regions.atoms, probabilities, background)
-    confidence = _confidence(regions.atoms, (codes % 256).astype(np.uint8)[labels], probabilities)
+        cleaned = remove_specks(pieces.labels, pieces.classes, regions.atoms, probabilities, background)
+        pieces = _keep_boxed(pieces, cleaned, prior.boxes or (), classes, scene.shape)
+    confidence = resample(_confidence(regions.atoms, pieces.mask, probabilities), scene.shape)
 
-    drawn = prior.drawn(classes)
-    if drawn is None and scene.kind != "cloud":
-        labels, codes = _separate(labels, codes)
-    if labels.shape != scene.shape:
-        labels, confidence = upsample_labels(labels, scene.rgb), resample(confidence, scene.shape)
-    if drawn is not None:
-        labels, codes = _overlay(labels, codes, drawn)
+    if (drawn := prior.drawn(classes)) is None:
+        pieces = _at_full_size(_grouped(pieces, scene, boxes, classes), scene, prior, classes)
+    else:
+        pieces = overlay(_at_full_size(pieces, scene, prior, classes), drawn)
+        pieces = _grouped(pieces, scene, boxes, classes)
+        if scene.kind == "cloud":
+            pieces = settle_points(pieces, scene.points, background)
         confidence[drawn != VOID] = 1
-        if scene.kind != "cloud":
-            labels, codes = _separate(labels, codes)
 
-    class_of = (codes % 256).astype(np.uint8)
-    instances, objects = measure_objects(scene, labels, class_of, confidence, classes)
+    instances, objects = measure_objects(scene, pieces.labels, pieces.classes, confidence, classes)
     if region_scores is None:
         region_scores = _region_scores(regions, probabilities)
-    mask = class_of.take(labels)
     return Prediction(
-        tuple(classes), mask, confidence, instances, objects, regions, probabilities, region_scores
+        tuple(classes), pieces.mask, confidence, instances, objects, regions, probabilities, region_scores
     )
+
+
+def _keep_boxed(
+    pieces: Pieces, cleaned: np.ndarray, boxes: Sequence[Box], classes: Sequence[str], shape: tuple[int, ...]
+) -> Pieces:
+    """The pieces with the `cleaned` labels, except that all there is of a sure box's object is no speck."""
+    for box in boxes:
+        if box.name in classes and box.score >= MIN_SCORE:
+            area, wanted = box_slices(box, shape, cleaned.shape), pieces.classes == classes.index(box.name)
+            if not wanted[cleaned[area]].any():
+                cleaned[area] = np.where(wanted[pieces.labels[area]], pieces.labels[area], cleaned[area])
+    return replace(pieces, labels=cleaned)
+
+
+def _grouped(pieces: Pieces, scene: Scene, boxes: Sequence[Box], classes: Sequence[str]) -> Pieces:
+    if scene.kind == "cloud":
+        return pieces
+    return settle_patches(group_by_boxes(pieces, boxes, classes, scene.shape) if boxes else pieces)
+
+
+def _at_full_size(pieces: Pieces, scene: Scene, prior: Labels, classes: Sequence[str]) -> Pieces:
+    if pieces.labels.shape == scene.shape:
+        return pieces
+    pieces = replace(pieces, labels=upsample_labels(pieces.labels, scene.rgb))
+    if not prior.boxes:
+        return pieces
+    # Refining moves edges, which may take them out of their boxes.
+    pieces.labels[outside_boxes(pieces.mask, prior.boxes, classes)] = len(pieces.classes)
+    rest = np.uint8(classes.index(BACKGROUND) if BACKGROUND in classes else VOID)
+    return Pieces(pieces.labels, np.append(pieces.classes, rest), np.append(pieces.parts, -1))
 
 
 def _region_scores(regions: Regions, probabilities: np.ndarray) -> np.ndarray:
@@ -89,22 +120,3 @@ def _confidence(atoms: np.ndarray, mask: np.ndarray, probabilities: np.ndarray) 
     """The probability of each site's class, or 0 where it is void."""
     padded = np.pad(probabilities, ((0, 1), (0, 1)))
     return padded[atoms, np.minimum(mask, probabilities.shape[1])].clip(max=1)
-
-
-def _separate(labels: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each connected patch of a label that has no part a label of its own."""
-    patches = connected_patches(labels)
-    label_of = np.zeros(patches.atom_count, np.int32)
-    label_of[patches.atoms] = labels
-    fresh = len(codes) + np.arange(patches.atom_count, dtype=np.int32)
-    return np.where(codes[label_of] < 256, fresh, label_of)[patches.atoms], np.append(codes, codes[label_of])
-
-
-def _overlay(labels: np.ndarray, codes: np.ndarray, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lay drawn classes over the labels. A site keeps its part, so that it joins the object there."""
-    changed = (drawn != VOID) & (drawn != (codes % 256).astype(np.uint8)[labels])
-    wanted = codes[labels[changed]] // 256 * 256 + drawn[changed]
-    merged = np.union1d(codes, wanted)
-    labels = np.searchsorted(merged, codes).astype(np.int32)[labels]
-    labels[changed] = np.searchsorted(merged, wanted)
-    return labels, merged

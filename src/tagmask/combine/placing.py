@@ -21,7 +21,7 @@ def place(points: np.ndarray) -> tuple[np.ndarray, Box3D]:
     local = frames @ sample.T
     low, high = local.min(axis=2, keepdims=True), local.max(axis=2, keepdims=True)
     gaps = np.minimum(local - low, high - local).min(axis=1).mean(axis=1)
-    axes = frames[np.argmin(gaps * np.prod(high - low + 1e-3, axis=1)[:, 0])]
+    axes = frames[np.argmin((gaps + 1e-6) * np.prod(high - low + 1e-3, axis=1)[:, 0])]
 
     low, high = np.percentile(points @ axes.T, [0.2, 99.8], axis=0)
     order = np.argsort(low - high, kind="stable")

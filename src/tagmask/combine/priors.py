@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagmask.labels import BACKGROUND, Labels
+from tagmask.labels import BACKGROUND, Box, Labels
 from tagmask.regions import Regions
 from tagmask.supervision import box_slices
 
@@ -46,6 +46,16 @@ def apply_prior(
     weights *= (probabilities + np.float32(1e-20) * spoken_for)[parents]
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
     return regions, weights, parents
+
+
+def outside_boxes(mask: np.ndarray, boxes: Sequence[Box], classes: Sequence[str]) -> np.ndarray:
+    """(H, W) bool: where a full-size `mask` has a class that has boxes, but lies in none of them."""
+    boxes = [box for box in boxes if box.name in classes and box.name != BACKGROUND]
+    outside = np.isin(np.arange(256), [classes.index(box.name) for box in boxes])[mask]
+    for box in boxes:
+        area = box_slices(box, mask.shape, mask.shape)
+        outside[area] &= mask[area] != classes.index(box.name)
+    return outside
 
 
 def _cells(areas: list[tuple[slice, slice]], shape: tuple[int, ...]) -> np.ndarray:

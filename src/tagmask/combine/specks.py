@@ -13,9 +13,9 @@ NEVER_SPECK = 1 / 200
 RELATIVE_SPECK = 1 / 50
 
 
-def connected_patches(values: np.ndarray) -> Regions:
-    """The 8-connected patches of equal value in an (H, W) image, as atoms."""
-    patches, count = _connected(values)
+def connected_patches(values: np.ndarray, corners: bool = True) -> Regions:
+    """The patches of equal value in an (H, W) image, as atoms. With `corners`, diagonal pixels touch."""
+    patches, count = _connected(values, int(corners))
     return Regions.from_table(patches, np.arange(count)[None])
 
 
@@ -38,7 +38,7 @@ def remove_specks(
         patch where it has no probability at all, as where a prior forbids it.
     """
     for _ in range(3):  # a speck may only border specks, which have to go first
-        patches = connected_patches(labels)
+        patches = connected_patches(labels, corners=False)
         label_of = np.zeros(patches.atom_count, labels.dtype)
         label_of[patches.atoms] = labels
         class_of, areas = classes[label_of], patches.atom_sizes
@@ -86,7 +86,7 @@ def _evidence(
 
 
 @kernel
-def _connected(values: np.ndarray) -> tuple[np.ndarray, int]:
+def _connected(values: np.ndarray, reach: int) -> tuple[np.ndarray, int]:
     height, width = values.shape
     patches = np.full((height, width), -1, np.int32)
     stack = np.empty(4 * values.size, np.int32)  # a run is pushed once for each run that touches it
@@ -109,7 +109,7 @@ def _connected(values: np.ndarray) -> tuple[np.ndarray, int]:
             patches[y, left : right + 1] = count
             for row in range(max(y - 1, 0), min(y + 2, height)):
                 in_run = False
-                for x in range(max(left - 1, 0), min(right + 2, width)):
+                for x in range(max(left - reach, 0), min(right + 1 + reach, width)):
                     wanted = values[row, x] == value and patches[row, x] < 0
                     if wanted and not in_run:
                         stack[depth] = row * width + x

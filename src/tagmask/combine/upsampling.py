@@ -8,12 +8,14 @@ from tagmask.regions import resample
 
 COLOUR_SPREAD = 16.0  # grey levels
 REACH = 2  # coarse pixels
+ISLAND = 9  # coarse pixels of area
 
 
 def upsample_labels(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """Joint bilateral upsampling (Kopf et al. 2007) of (h, w) int32 labels to the size of (H, W, 3) `rgb`.
 
     A pixel near an edge takes the label with the most weight among the coarse pixels around it.
+    The islands that this leaves where the photo is noisy are removed.
     """
     fine = resample(labels, rgb.shape[:2])
     if fine.size <= labels.size:
@@ -21,6 +23,7 @@ def upsample_labels(labels: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     coarse_rgb = cv2.resize(rgb, labels.shape[::-1], interpolation=cv2.INTER_AREA)
     window, values = np.ones((3, 3), np.uint8), labels.astype(np.float32)
     _refine(fine, rgb, labels, coarse_rgb, cv2.dilate(values, window) != cv2.erode(values, window))
+    _remove_islands(fine, ISLAND * fine.size // labels.size)
     return fine
 
 
@@ -54,3 +57,33 @@ def _refine(
             for row in rows:
                 for column in columns:
                     totals[labels[row, column]] = 0
+
+
+@kernel
+def _remove_islands(labels: np.ndarray, least: int) -> None:
+    """Give each 4-connected patch of fewer than `least` pixels the label of a neighbour.
+
+    A patch is met first at a pixel unlike those above it and to its left, and is followed no further
+    than `least` pixels, so the work depends on the length of the edges and not on the area.
+    """
+    height, width = labels.shape
+    found = np.empty((least + 4, 2), np.int64)
+    for y in range(height):
+        for x in range(width):
+            label = labels[y, x]
+            if (x and labels[y, x - 1] == label) or (y and labels[y - 1, x] == label):
+                continue
+            found[0, 0], found[0, 1], labels[y, x] = y, x, -1
+            count, visited, beside = 1, 0, label
+            while visited < count < least:
+                for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0)):
+                    row, column = found[visited, 0] + down, found[visited, 1] + across
+                    if 0 <= row < height and 0 <= column < width:
+                        if labels[row, column] == label:
+                            found[count, 0], found[count, 1], labels[row, column] = row, column, -1
+                            count += 1
+                        elif beside == label and labels[row, column] >= 0:
+                            beside = labels[row, column]
+                visited += 1
+            for number in range(count):
+                labels[found[number, 0], found[number, 1]] = beside if count < least else label

@@ -53,6 +53,8 @@ def convert_weights(path: Path) -> dict[str, np.ndarray]:
         raise InputError(
             f"the weights are damaged ({error}); delete the file and fetch it again", path
         ) from None
+    except TypeError:  # numpy has no bfloat16
+        raise InputError("the weights must be float32 or float16; save them again as either", path) from None
     except KeyError as error:
         raise InputError(
             f"these are not DINOv2 small, base or large weights: {error} is missing", path
@@ -69,7 +71,7 @@ class Backbone:
         self._positions = lru_cache(8)(self._resize_positions)
 
     def __call__(self, rgb: np.ndarray, grid: tuple[int, int], threads: int = 1) -> Tokens:
-        """The tokens of an (H, W, 3) uint8 image, stretched to `grid` patches. `threads` only changes speed."""
+        """The tokens of (H, W, 3) uint8 `rgb`, stretched to `grid` patches. `threads` only changes speed."""
         rows, columns = grid
         shrinking = rows * PATCH < rgb.shape[0]
         blend = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC

@@ -19,6 +19,8 @@ def find_weights(backbone: str) -> Path:
         if not (folder / WEIGHTS_FILE).is_file():
             raise InputError(f"a backbone folder must hold {WEIGHTS_FILE}", folder)
         return folder / WEIGHTS_FILE
+    if backbone not in BACKBONES and folder.exists():
+        raise InputError(f"this is a file; the backbone is the folder that holds {WEIGHTS_FILE}", folder)
 
     import huggingface_hub
 
@@ -27,7 +29,8 @@ def find_weights(backbone: str) -> Path:
         cached = huggingface_hub.try_to_load_from_cache(repository, WEIGHTS_FILE)
     except ValueError:
         raise InputError(
-            f"the backbone {backbone!r} is not small, base, a Hugging Face repository or a folder"
+            "there is no such folder, and a backbone is small, base, a Hugging Face repository or a folder",
+            backbone,
         ) from None
     if isinstance(cached, str):
         return Path(cached)

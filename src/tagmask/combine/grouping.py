@@ -1,0 +1,120 @@
+"""Deciding which sites of a class are one object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagmask.combine.specks import connected_patches
+from tagmask.labels import VOID, Box
+from tagmask.supervision import box_slices
+
+# A piece with less than this share of its part or its box is a scrap of a neighbour, not an object.
+SCRAP = 1 / 3
+SCRAP_REACH = 0.05  # metres from a cloud's scrap to the object that it joins
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """A scene cut into pieces, each of one class.
+
+    Attributes
+    ----------
+    labels : int32, the piece of each site.
+    classes : (pieces,) uint8, 255 for void.
+    parts : (pieces,) the whole thing that each is known to be, or to be cut from; -1 if it is *loose*.
+    """
+
+    labels: np.ndarray
+    classes: np.ndarray
+    parts: np.ndarray
+
+    @classmethod
+    def of(cls, atoms: np.ndarray, classes: np.ndarray, parts: np.ndarray) -> "Pieces":
+        """One piece for each pair of a class and a part that the atoms have. Atom -1 is void."""
+        pairs = np.append((parts.astype(np.int64) + 1) * 256 + classes, VOID)
+        codes, piece_of = np.unique(pairs, return_inverse=True)
+        return cls(piece_of.astype(np.int32)[atoms], (codes % 256).astype(np.uint8), codes // 256 - 1)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """The class of each site."""
+        return self.classes.take(self.labels)
+
+    @property
+    def areas(self) -> np.ndarray:
+        """(pieces,) sites in each."""
+        return np.bincount(self.labels.ravel(), minlength=len(self.classes))
+
+
+def overlay(pieces: Pieces, drawn: np.ndarray) -> Pieces:
+    """Lay drawn classes over the pieces. A part takes the class drawn on it, unless that only grazes it."""
+    changed = (drawn != VOID) & (drawn != pieces.mask)
+    pairs, pair_of = np.unique(pieces.labels[changed] * np.int64(256) + drawn[changed], return_inverse=True)
+    labels = pieces.labels.copy()
+    labels[changed] = len(pieces.classes) + pair_of
+    classes, parts = (
+        np.append(pieces.classes, pairs % 256),
+        np.append(pieces.parts, pieces.parts[pairs // 256]),
+    )
+    cut = Pieces.of(labels, classes, parts)
+
+    areas = cut.areas
+    scraps = areas < SCRAP * np.bincount(cut.parts + 1, areas)[cut.parts + 1]
+    scraps &= np.isin(cut.parts, parts[len(pieces.classes) :])
+    return Pieces.of(cut.labels, cut.classes, np.where(scraps, -1, cut.parts))
+
+
+def group_by_boxes(
+    pieces: Pieces, boxes: Sequence[Box], classes: Sequence[str], shape: tuple[int, ...]
+) -> Pieces:
+    """Make a part of each box's class within it. Where boxes overlap, the surer or else the smaller has it.
+
+    `shape` is that of the scene, in whose pixels the boxes are.
+    """
+    mask, labels = pieces.mask, pieces.labels.copy()
+    boxes = sorted((box for box in boxes if box.name in classes), key=lambda box: (box.score, -box.area))
+    boxed = [classes.index(box.name) for box in boxes]
+    offered = []
+    for number, (box, label) in enumerate(zip(boxes, boxed, strict=True), len(pieces.classes)):
+        area = box_slices(box, shape, mask.shape)
+        inside = mask[area] == label
+        labels[area][inside] = number
+        offered.append(inside.sum())
+    held = np.bincount(labels.ravel(), minlength=len(pieces.classes) + len(boxes))[len(pieces.classes) :]
+    parts = np.where(held >= SCRAP * np.array(offered), pieces.parts.max() + 1 + np.arange(len(boxes)), -1)
+    return Pieces.of(labels, np.append(pieces.classes, boxed).astype(int), np.append(pieces.parts, parts))
+
+
+def settle_patches(pieces: Pieces) -> Pieces:
+    """In an image, each loose patch joins the part of its class that it borders most, or stands alone."""
+    patches = connected_patches(pieces.labels)
+    piece_of = np.zeros(patches.atom_count, np.int32)
+    piece_of[patches.atoms] = pieces.labels
+    classes, loose = pieces.classes[piece_of], pieces.parts[piece_of] < 0
+    label_of = np.where(loose, len(pieces.classes) + np.arange(len(loose), dtype=np.int32), piece_of)
+    if not loose.all():
+        pairs, lengths = patches.adjacency()
+        guests, hosts = np.where(loose[pairs[:, :1]], pairs, pairs[:, ::-1])[
+            np.argsort(lengths, kind="stable")
+        ].T
+        joins = loose[guests] & ~loose[hosts] & (classes[guests] == classes[hosts])
+        label_of[guests[joins]] = piece_of[hosts[joins]]
+    parts = np.append(pieces.parts, np.full(len(loose), -1))
+    return Pieces(label_of[patches.atoms], np.append(pieces.classes, classes), parts)
+
+
+def settle_points(pieces: Pieces, points: np.ndarray, background: int | None) -> Pieces:
+    """In a cloud, each loose point joins the nearest part of its class, if there is one within reach."""
+    from scipy.spatial import KDTree
+
+    labels, valid = pieces.labels.copy(), ~np.isnan(points[..., 0])
+    for piece in np.flatnonzero(
+        (pieces.parts < 0) & (pieces.classes != VOID) & (pieces.classes != background)
+    ):
+        guests = (labels == piece) & valid
+        hosts = ((pieces.classes == pieces.classes[piece]) & (pieces.parts >= 0))[labels] & valid
+        if guests.any() and hosts.any():
+            _, nearest = KDTree(points[hosts]).query(points[guests], distance_upper_bound=SCRAP_REACH)
+            labels[guests] = np.append(labels[hosts], piece)[nearest]
+    return Pieces(labels, pieces.classes, pieces.parts)
