@@ -1,0 +1,78 @@
+"""The learner on built scenes: strips of instances, each a noisy copy of its kind's vector."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations, cycle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tagmask import Box, Labels, Mask, Regions
+from tagmask.learn.assignment import assign
+from tagmask.learn.embedding import unit
+from tagmask.learn.instances import Instances, OwnClasses
+from tagmask.supervision import project
+
+CLASSES = ("background", "a", "b", "c", "d")
+SIZE = 24
+STRIP = Regions.from_partitions([np.arange(SIZE)[None]])
+KINDS = np.eye(len(CLASSES) + 5, 32)  # the classes, then more kinds of background
+
+
+def built(number, present, kind, classes=CLASSES):
+    """A scene's instances, their vectors and their true classes. Each object is a run of four."""
+    rng = np.random.default_rng(number)
+    truth = np.pad(np.repeat(present, 4), (0, SIZE - 4 * len(present))).astype(int)
+    looks = np.where(truth > 0, truth, rng.integers(len(CLASSES), len(KINDS), SIZE))
+    vectors = unit(KINDS[looks] + rng.normal(0, 0.1, (SIZE, 32))).astype(np.float32)
+    boxes = [Box(CLASSES[label], (4 * n, 0, 4 * n + 6, 1)) for n, label in enumerate(present)]
+    clicks = np.where(np.arange(SIZE) % 4 == 0, truth, 255)
+    labels = {
+        "tags": Labels([box.name for box in boxes]),
+        "boxes": Labels(boxes=boxes),
+        "masks": Labels(mask=Mask(truth[None], CLASSES)),
+        "clicks": Labels(mask=Mask(clicks[None], CLASSES)),
+    }[kind]
+    own = OwnClasses.of(project(labels, STRIP, classes, (1, SIZE)))
+    even = np.ones(SIZE, np.float32)
+    return Instances(vectors, even / SIZE, 0 * even, 0.13 * even, even < 0, own), vectors, truth
+
+
+def run(kinds, classes=CLASSES, **options):
+    pairs = [*combinations(range(1, 5), 2)] * 3
+    made = [built(n, pair, kind, classes) for n, (pair, kind) in enumerate(zip(pairs, cycle(kinds)))]
+    scenes, vectors, truths = zip(*made, strict=True)
+    found = assign(scenes, vectors, len(classes), background=classes[0] == "background", **options)
+    return scenes, truths, found
+
+
+@pytest.mark.parametrize("kinds", ["tags", "boxes", "masks", "tags boxes masks clicks tags"])
+def test_every_mixture_of_labels_finds_the_objects_within_what_it_allows(kinds):
+    scenes, truths, found = run(kinds.split())
+    right = []
+    for scene, truth, beliefs in zip(scenes, truths, found.beliefs, strict=True):
+        own = scene.supervision
+        known = own.allowed.any(axis=1)
+        assert_allclose(beliefs.sum(axis=1), known, atol=1e-5)
+        assert not beliefs[~own.allowed].any()
+        assert_allclose(beliefs[own.settled], own.drawn[own.settled], atol=1e-6)
+        right += list((own.labels[beliefs.argmax(axis=1)] == truth)[known])
+    assert np.mean(right) > 0.95
+
+
+def test_without_background_every_instance_has_a_tagged_class():
+    scenes, truths, found = run(["tags"], CLASSES[1:])
+    for scene, truth, beliefs in zip(scenes, truths, found.beliefs, strict=True):
+        assert_allclose(beliefs.sum(axis=1), 1, atol=1e-5)
+        assert_array_equal(1 + scene.supervision.labels[beliefs.argmax(axis=1)][:8], truth[:8])
+
+
+def test_presence_is_highest_for_the_classes_in_the_scene():
+    _, truths, found = run(["tags"])
+    for truth, presence in zip(truths, found.presence, strict=True):
+        assert set(1 + np.argsort(presence[1:])[-2:]) == set(truth) - {0}
+
+
+def test_threads_change_nothing():
+    with ThreadPoolExecutor(3) as pool:
+        assert_array_equal(run(["tags"], map=pool.map)[2].beliefs, run(["tags"])[2].beliefs)
