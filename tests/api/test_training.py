@@ -60,3 +60,7 @@ def test_the_limit_on_classes_counts_the_background():
 def test_what_cannot_be_learned_is_refused(data, options, message):
     with pytest.raises(InputError, match=message):
         tagmask.train(data, "toy", **options)
+
+
+def test_loaded_data_prints_as_one_short_line(toy_data):
+    assert repr(tagmask.load(toy_data)) == "Dataset(8 scenes, 3 classes)"

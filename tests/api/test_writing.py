@@ -102,7 +102,7 @@ def test_stale_results_go_and_the_users_files_stay(toy_data, toy_model, out, cap
 
 
 @pytest.mark.parametrize(
-    "place", [".", "data", "data/out", "data/masks", "link", "other", "papers", "file/out"]
+    "place", [".", "data", "data/masks", "data/depth", "data/rgb/out", "link", "other", "papers", "file/out"]
 )
 def test_a_folder_with_the_users_files_is_refused_untouched(toy_data, tmp_path, place):
     (tmp_path / "link").symlink_to(toy_data)
@@ -114,6 +114,17 @@ def test_a_folder_with_the_users_files_is_refused_untouched(toy_data, tmp_path, 
     with pytest.raises(InputError, match=r"overlaps the input|not an output folder|is a file"):
         label(toy_data, tmp_path / place)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("place", ["out", "runs/first", "images/out"])
+def test_an_output_folder_inside_the_data_is_never_read_as_data(toy_data, out, place, monkeypatch):
+    expected = label(toy_data, out, formats="coco,yolo,labelme")
+    monkeypatch.chdir(toy_data)
+    for _ in range(2):
+        found = label(".", place, formats="coco,yolo,labelme")
+        assert found.run["training"] == expected.run["training"]
+        assert contents(found.path / "masks") == contents(out / "masks")
+    assert not tagmask.load(".").problems
 
 
 def test_labels_inside_the_output_folder_are_not_replaced(toy_data, out):

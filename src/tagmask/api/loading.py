@@ -22,7 +22,7 @@ Data = Dataset | Scene | PathName | Iterable[Scene] | Iterable[PathName]
 Kinds = str | Iterable[str] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LoadedDataset(Dataset):
     """A data set that knows the arguments with which `load` would read it again, as JSON."""
 

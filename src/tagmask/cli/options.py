@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 Data = Annotated[list[Path], Argument(metavar="DATA", help="Folders of scenes and labels, or single files.")]
-Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The output folder, outside the data.")]
+Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="A new or earlier output folder.")]
 
 # To read
 Labels = Annotated[

@@ -11,6 +11,7 @@ from tagmask.io import output
 from tagmask.io.clouds import CLOUD_SUFFIXES
 from tagmask.io.export import FORMATS
 from tagmask.io.images import IMAGE_SUFFIXES
+from tagmask.io.listing import LAYOUT_FOLDERS
 
 # What a run may write, besides run.json.
 RESULTS = (
@@ -65,19 +66,37 @@ def _check_writable(folder: Path) -> None:
 
 
 def _check_apart(out: Path, data: Dataset) -> None:
+    """Reading passes over output folders, so one may lie inside the data. Nothing else may overlap."""
+    folder = out.resolve()
     # An entry that is a link leads out of the folder, so it is resolved too.
-    written = {out.resolve(), *((out / name).resolve() for name in RESULTS if (out / name).is_symlink())}
+    links = [(out / name).resolve() for name in RESULTS if (out / name).is_symlink()]
     corrections = (out / output.CORRECTIONS).resolve()
     for source in data.sources:
         place = source.resolve()
-        if not place.is_relative_to(corrections) and any(
-            place.is_relative_to(path) or path.is_relative_to(place) for path in written
+        if place.is_relative_to(corrections):
+            continue
+        if place.is_relative_to(folder) or any(
+            place.is_relative_to(link) or link.is_relative_to(place) for link in links
         ):
-            raise InputError(
-                f"the output folder overlaps the input {source}, so results could replace it or be read "
-                "as data; choose a folder that is neither inside the input nor around it",
-                out,
-            )
+            fault = "so results could replace it or be read as data"
+        elif folder.is_relative_to(place) and (name := _data_folder_taken(folder)):
+            fault = f"where {name} is a place for data"
+        else:
+            continue
+        raise InputError(
+            f"the output folder overlaps the input {source}, {fault}; choose a new folder, such as results",
+            out,
+        )
+
+
+def _data_folder_taken(folder: Path) -> str | None:
+    """The name of a folder that holds data, or would be read as if it did, which results would take."""
+    if output.is_output_folder(folder):
+        return None
+    if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        return folder.name
+    taken = [folder, *(path for path in folder.parents if not path.exists())]
+    return next((path.name for path in taken if path.name.lower() in LAYOUT_FOLDERS), None)
 
 
 def _check_scene_ids(data: Dataset) -> None:
