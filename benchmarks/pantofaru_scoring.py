@@ -68,9 +68,9 @@ def score_methods(
         if extensions:
             masks["as predicted"] = outline(scene, regions, votes, classes).mask
             for kind in [kind for kind in record.labels.kinds if kind != "masks"]:
-                masks[f"given {kind}"] = outline(
-                    scene, regions, votes, classes, prior=record.labels.only([kind])
-                ).mask
+                prior = record.labels.only([kind])
+                for name, odds in ((f"given {kind}", recipe.prior_odds(prior)), (f"given {kind}, odds 1", 1)):
+                    masks[name] = outline(scene, regions, votes * odds, classes, prior=prior).mask
         truth = record.labels.drawn(classes)
         return {name: confusion(truth, mask, len(classes)) for name, mask in masks.items()}
 
@@ -85,7 +85,10 @@ def score_methods(
 def score_box_priors(
     recipe: PantofaruRecipe, records: Sequence[Record], runner: Runner
 ) -> tuple[list[Confusions], np.ndarray]:
-    """For each of `BOX_GROWTHS`: the confusions, and the (growths, classes) ratios of Figure 7."""
+    """For each of `BOX_GROWTHS`: the confusions, and the (growths, classes) ratios of Figure 7.
+
+    The prior is the paper's own, with odds of 1.
+    """
     classes = recipe.classes
 
     def score(record: Record, memo: Memo) -> tuple[list[np.ndarray], np.ndarray]:

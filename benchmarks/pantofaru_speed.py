@@ -125,7 +125,7 @@ def cuts(data: Path) -> None:
 
         return cut
 
-    compare_segmenters(data, 30, {"1,200 superpixels": cutter(1200), "19,200 pixels": cutter(120 * 160)})
+    compare_segmenters(data, 60, {"1,200 superpixels": cutter(1200), "19,200 pixels": cutter(120 * 160)})
 
 
 def svm(data: Path) -> None:

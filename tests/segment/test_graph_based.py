@@ -42,6 +42,8 @@ def test_regions_are_connected_large_enough_and_in_raster_order(height, width, m
     assert not coarse.any()
 
 
-def test_floats_are_refused():
+def test_floats_and_a_bare_k_are_refused():
+    with pytest.raises(InputError, match="list of scales"):
+        felzenszwalb(np.zeros((4, 4, 3), np.uint8), 200)
     with pytest.raises(InputError, match="uint8"):
         felzenszwalb(np.zeros((4, 4, 3)), [200])

@@ -83,13 +83,13 @@ def _count_near(
         for y in range(bottom - 1, top - 1, -1):
             below, here, last = distances[y + 2], distances[y + 1], far
             for back in range(right - left):
-                x = right - one - back
-                step = min(min(below[x], below[x + two]) + _DIAGONAL, below[x + one] + _STRAIGHT)
-                last = min(min(step, here[x + one]), last + _STRAIGHT)
-                here[x + one] = last
+                u = right - one - back
+                step = min(min(below[u], below[u + two]) + _DIAGONAL, below[u + one] + _STRAIGHT)
+                last = min(min(step, here[u + one]), last + _STRAIGHT)
+                here[u + one] = last
                 if last < far:
                     for size in range(words.shape[2]):
-                        counts[region, words[y, x, size]] += weights[np.uint64(last), size]
+                        counts[region, words[y, u, size]] += weights[np.uint64(last), size]
         for y in range(top, bottom):
             for x in range(left, right):
                 distances[y + 1, x + one] = far

@@ -20,12 +20,12 @@ def dense_sift(rgb: np.ndarray, step: int = 3, spread: int = 1) -> np.ndarray:
     """
     if spread < 1:
         raise InputError(f"spread must be at least 1, not {spread}")
-    grey = cv2.cvtColor(Scene(rgb).rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey: np.ndarray = cv2.cvtColor(Scene(rgb).rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     rows, columns = grid_shape(grey.shape, step)
     grey = cv2.GaussianBlur(grey, (0, 0), step * spread / 6)
     grey = cv2.resize(grey, (columns * step, rows * step))
-    slopes = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
-    strength, angle = cv2.cartToPolar(*slopes)
+    across, down = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
+    strength, angle = cv2.cartToPolar(across, down)
     turns = angle * np.float32(_DIRECTIONS / (2 * np.pi))
     cells = np.empty((rows, columns, _DIRECTIONS), np.float32)
     for direction in range(_DIRECTIONS):
@@ -44,5 +44,6 @@ def dense_sift(rgb: np.ndarray, step: int = 3, spread: int = 1) -> np.ndarray:
     places = [np.s_[y : y + rows, x : x + columns] for y in offsets for x in offsets]
     roots, totals = np.sqrt(bins), bins.sum(axis=2)
     descriptors = np.concatenate([roots[place] for place in places], axis=2)
-    descriptors *= (sum(totals[place] for place in places) + np.float32(_FAINT * _SIDE**2))[..., None] ** -0.5
+    total = np.sum([totals[place] for place in places], axis=0)
+    descriptors *= (total[..., None] + np.float32(_FAINT * _SIDE**2)) ** -0.5
     return descriptors

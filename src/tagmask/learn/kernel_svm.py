@@ -69,15 +69,16 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         check_range("C", self.C, Real)
         check_range("width", self.width, Real)
         check_range("landmarks", self.landmarks, Integral)
-        samples, y = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(y)
-        weights = checked_weights(sample_weight, len(y))
-        owners = np.arange(len(y)) if groups is None else np.asarray(groups)
-        if owners.shape != y.shape:
-            raise InputError(f"groups must have the shape {y.shape}, not {owners.shape}")
+        samples, targets = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(targets)
+        weights = checked_weights(sample_weight, len(targets))
+        owners = np.asarray(range(len(targets)) if groups is None else groups)
+        if owners.shape != targets.shape:
+            raise InputError(f"groups must have the shape {targets.shape}, not {owners.shape}")
         if not weights.all():
-            samples, y, owners, weights = (array[weights > 0] for array in (samples, y, owners, weights))
-        self.classes_, labels = np.unique(y, return_inverse=True)
+            kept = weights > 0
+            samples, targets, owners, weights = samples[kept], targets[kept], owners[kept], weights[kept]
+        self.classes_, labels = np.unique(targets, return_inverse=True)
         rng = np.random.default_rng(self.random_state)
         order = np.argsort(labels, kind="stable")
 

@@ -31,5 +31,5 @@ def check_map(name: str, values: np.ndarray, rgb: np.ndarray) -> None:
 
 def centroids(pieces: Regions) -> np.ndarray:
     """(atoms, 2) mean row and column."""
-    grid = np.indices(pieces.atoms.shape, np.float32)
+    grid: np.ndarray = np.indices(pieces.atoms.shape, np.float32)
     return np.hstack([pieces.sum_atoms(axis) for axis in grid]) / pieces.atom_sizes[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 
 from tagmask.errors import InputError
 from tagmask.jit import kernel
+from tagmask.scene import Scene
 
 # Colour distances are rounded to 1/128 of a level, so that a counting sort can order them.
 _STEPS = 128
@@ -33,8 +34,11 @@ def felzenszwalb(
     -------
     For each `k`, (H, W) int32 labels from 0, numbered in raster order.
     """
-    if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
-        raise InputError(f"rgb must be (H, W, 3) uint8, not {rgb.shape} {rgb.dtype}")
+    rgb = Scene(rgb).rgb
+    if np.ndim(k) != 1 or not all(scale >= 0 for scale in k):
+        raise InputError(f"k must be a list of scales, each 0 or more, not {k}")
+    if np.shape(min_size) not in ((), (len(k),)):
+        raise InputError(f"min_size must be one size, or one for each k, not {min_size}")
     min_sizes = np.broadcast_to(min_size, len(k))
     height, width = rgb.shape[:2]
     planes = np.ascontiguousarray(rgb.transpose(2, 0, 1)).astype(np.float32)
@@ -134,7 +138,7 @@ def _sorted_edges(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _root(parents: np.ndarray, node: int) -> int:
+def _root(parents: np.ndarray, node: np.uint32) -> int:
     # Trees are shallow, so three unconditional steps cost less than a mispredicted loop.
     root = parents[parents[parents[node]]]
     while parents[root] != root:

@@ -15,7 +15,7 @@ from tagmask.segment.slic import superpixels
 
 _REACH = 2.5  # superpixel widths
 _CONTOUR_SCALE = 0.1
-_LEAST_AFFINITY = 0.002  # keeps the graph connected, so that no speck takes an eigenvector
+_LEAST_AFFINITY = 0.01  # keeps the graph connected, so that no speck takes an eigenvector
 _SHIFT = 1e-4
 _DENSE_NODES = 250
 _MAX_ROTATIONS = 20

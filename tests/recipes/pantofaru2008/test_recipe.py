@@ -74,6 +74,16 @@ def test_a_strong_random_field_smooths_everything_but_what_a_prior_forbids(model
     assert (boxed[:15] == plum).any() and not (boxed[15:] == plum).any()
 
 
+@pytest.mark.parametrize(
+    ("prior", "odds"), [(Labels(["plum"]), 2), (Labels(boxes=[Box("plum", (0, 0, 40, 30))]), 10)]
+)
+def test_a_prior_raises_the_odds_of_its_classes_against_background(model, prior, odds):
+    plum = model.classes.index("plum")
+    plain, given = (model.predict(PLUM, known).probabilities for known in (None, prior))
+    assert np.allclose(given[:, plum] / given[:, 0], odds * plain[:, plum] / plain[:, 0], rtol=1e-3)
+    assert np.allclose(given[:, [0, plum]].sum(axis=1), 1)
+
+
 def test_jobs_the_cache_and_saving_change_nothing(model, tmp_path):
     train(random_field=True, beta=0.1, jobs=2, cache=False).save(tmp_path / "model")
     loaded = Model.load(tmp_path / "model")

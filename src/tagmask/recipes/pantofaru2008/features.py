@@ -12,7 +12,7 @@ from tagmask.describe.context import region_context
 from tagmask.describe.hue import hue_descriptors
 from tagmask.describe.sift import dense_sift
 from tagmask.describe.vocabulary import learn_vocabulary, nearest_words
-from tagmask.recipes.pantofaru2008.segmentations import photo_regions, working_photo
+from tagmask.recipes.pantofaru2008.segmentations import photo_regions, regions_key, working_photo
 from tagmask.regions import Regions, resample
 from tagmask.run.cache import Arrays, Memo, no_memo
 from tagmask.run.runner import Runner
@@ -70,7 +70,9 @@ class DescribedPhoto:
         rgb = working_photo(scene)
         regions = photo_regions(rgb, memo)
         words = hashlib.sha256(vocabularies.hue.tobytes() + vocabularies.sift.tobytes()).hexdigest()
-        arrays = memo(f"pantofaru2008 features 1 {words}", partial(_describe, rgb, regions, vocabularies))
+        arrays = memo(
+            f"{regions_key(rgb)} features 1 {words}", partial(_describe, rgb, regions, vocabularies)
+        )
         return cls(regions, **{name: array.astype(np.float32) for name, array in arrays.items()})
 
     def class_features(self) -> np.ndarray:

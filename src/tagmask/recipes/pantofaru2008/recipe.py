@@ -45,6 +45,7 @@ class Settings:
     ----------
     homogeneity : weigh each region's vote by how likely it is to hold one class (Eq. 2, not Eq. 1).
     random_field, beta : smooth the classes with the random field, and how strongly.
+    tag_odds, box_odds : how much likelier a prior makes a class that it tags, or boxes. The paper has 1.
     cost : the SVM's cost of an error.
     balance : 0 weighs each class by its area, and 1 weighs all alike.
     examples : about how many regions the SVM learns from.
@@ -54,6 +55,8 @@ class Settings:
     homogeneity: bool = True
     random_field: bool = False
     beta: float = 0.5
+    tag_odds: float = 2.0
+    box_odds: float = 10.0
     cost: float = 1.5
     balance: float = 0.6
     examples: int = 30_000
@@ -62,6 +65,8 @@ class Settings:
     def __post_init__(self) -> None:
         ranges = {
             "beta": (0, 100),
+            "tag_odds": (1, 1000),
+            "box_odds": (1, 1000),
             "cost": (0.001, 1000),
             "balance": (0, 1),
             "examples": (100, 300_000),
@@ -114,6 +119,8 @@ class PantofaruRecipe(Recipe):
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
         photo = self.describe(scene, memo)
         probabilities = vote(photo.regions, self.classify(photo), self.homogeneity(photo))
+        if prior is not None:
+            probabilities *= self.prior_odds(prior)
 
         def smoothed(regions: Regions, allowed: np.ndarray, parents: np.ndarray) -> np.ndarray:
             return self.smooth(photo, regions, allowed)
@@ -137,6 +144,12 @@ class PantofaruRecipe(Recipe):
         if "homogeneity.classes_" not in self.state:
             return None
         return self._restored("homogeneity", BoostedTrees()).predict_proba(photo.homogeneity_features())[:, 1]
+
+    def prior_odds(self, prior: Labels) -> np.ndarray:
+        """(classes,) factors. The SVM's odds are for any photo, but a listed class is known to be here."""
+        odds = dict.fromkeys(prior.tags or (), self.settings.tag_odds)
+        odds |= {box.name: self.settings.box_odds for box in prior.boxes or ()}
+        return np.array([odds.get(name, 1) for name in self.classes], np.float32)
 
     def smooth(
         self,
@@ -180,7 +193,8 @@ class PantofaruRecipe(Recipe):
         }
 
     def _restored(self, name: str, learner: Learner) -> Learner:
-        vars(learner).update({field: self.state[f"{name}.{field}"] for field in learner.FITTED})
+        for field in learner.FITTED:
+            setattr(learner, field, self.state[f"{name}.{field}"])
         return learner
 
 

@@ -29,9 +29,14 @@ def working_photo(scene: Scene) -> np.ndarray:
     return scene.capped(WORKING_PIXELS).rgb
 
 
+def regions_key(rgb: np.ndarray) -> str:
+    """What the cache calls the regions. Its number goes up whenever a change to a segmenter alters them."""
+    return f"pantofaru2008 regions 2 {rgb.shape}"
+
+
 def photo_regions(rgb: np.ndarray, memo: Memo = no_memo) -> Regions:
     """The regions of all 18 segmentations. Their atoms are the paper's intersections of regions."""
-    key = f"pantofaru2008 regions 1 {rgb.shape}"
+    key = regions_key(rgb)
     return Regions.from_arrays(memo(key, lambda: Regions.from_partitions(segment_photo(rgb)).to_arrays()))
 
 
