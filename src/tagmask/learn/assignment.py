@@ -10,12 +10,17 @@ No classifier is trained on the tags themselves: one flexible enough to be usefu
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from tagmask.learn.contrast import Contrast, Reference
+from tagmask.learn.doubt import doubt_tags
 from tagmask.learn.embedding import unit
-from tagmask.learn.instances import Instances
+from tagmask.learn.instances import Instances, OwnClasses
+
+# A scene with a tag that is this likely to be wrong or missing teaches nothing.
+SET_ASIDE = 0.6
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,9 @@ class Weights:
     """How much each cue counts. One setting serves all data; it was chosen on validation scenes."""
 
     # Choosing seeds, in units of cosine similarity.
-    seed_prototype: float = 0.5
+    seed_prototype: float = 0.9
     seed_salience: float = 0.03
-    seed_whole: float = 0.2
+    seed_whole: float = 0.3
     seed_spread: float = 0.03
     # First evidence, in log odds against background.
     contrast: float = 7.3
@@ -33,16 +38,16 @@ class Weights:
     salience: float = 0.55
     seed_relative: float = 0.18
     size: float = 0.85
-    seed: float = 28.0
+    seed: float = 35.0
     bias: float = -0.35
-    beside_wholes: float = -1.8
-    boxed: float = 0.5
+    beside_wholes: float = -2.3
     # Spreading.
     within_scene: float = 1.5
     within_spread: float = 0.17
     across_scenes: float = 0.35
     evidence_kept: float = 0.06
     spread_bias: float = 0.5
+    boxed: float = 0.3
     rounds: int = 3
 
 
@@ -54,10 +59,12 @@ class Assignment:
     ----------
     beliefs : for each scene, (n, L) probabilities of its own classes; a row of 0 where nothing is known.
     presence : (scenes, classes), each scene's evidence for each class, from the other scenes alone.
+    doubts : (scenes, classes), the probability that the tag is wrong or missing.
     """
 
     beliefs: list[np.ndarray]
     presence: np.ndarray
+    doubts: np.ndarray
 
 
 def assign(
@@ -78,16 +85,38 @@ def assign(
     background : whether class 0 is for whatever has no other.
     map : runs the comparisons of scenes, which are most of the work, and may do so in threads.
     """
-    reference = Reference(vectors, [s.supervision for s in scenes], classes, np.random.default_rng(seed))
-    contrasts = map(lambda number: reference.compare(number, vectors[number]), range(len(scenes)))
-    return _assign(scenes, vectors, classes, background, weights, reference, list(contrasts))
+    labels = [scene.supervision for scene in scenes]
+
+    def compare(trusted: np.ndarray) -> tuple[Reference, list[Contrast]]:
+        reference = Reference(vectors, labels, trusted, classes, np.random.default_rng(seed))
+        return reference, list(map(lambda number: reference.compare(number, vectors[number]), range(len(scenes))))
+
+    trusted = np.array([own.allowed.any() for own in labels])
+    reference, contrasts = compare(trusted)
+    presence = np.stack([contrast.presence for contrast in contrasts])
+    doubts = _doubts(presence, labels)
+    if (doubted := doubts.max(axis=1) > SET_ASIDE).any():
+        trusted &= ~doubted
+        reference, contrasts = compare(trusted)
+    beliefs = _believe(scenes, vectors, classes, background, weights, reference, contrasts, trusted)
+    return Assignment(beliefs, presence, doubts)
 
 
-def _assign(scenes, vectors, classes, background, weights, reference, contrasts) -> Assignment:
+def _doubts(presence: np.ndarray, labels: Sequence[OwnClasses]) -> np.ndarray:
+    """Only tags are doubted: what was boxed or drawn was looked at with more care."""
+    complete = np.array([own.complete for own in labels])
+    holds = np.array([np.bincount(own.labels, minlength=presence.shape[1]) > 0 for own in labels])
+    doubts = np.zeros(presence.shape, np.float32)
+    doubts[complete] = doubt_tags(presence[complete], holds[complete])
+    doubts[[own.drawn.any() or any(group.boxed for group in own.groups) for own in labels]] = 0
+    return doubts
+
+
+def _believe(scenes, vectors, classes, background, weights, reference, contrasts, trusted) -> list[np.ndarray]:
     states = [_Scene(*parts, background, weights) for parts in zip(scenes, vectors, contrasts, strict=True)]
     for _ in range(3):
         prototypes = np.zeros((classes, vectors[0].shape[1]), np.float32)
-        for state in states:
+        for state in compress(states, trusted):
             prototypes[state.labels] += state.seed_sums()
         for state in states:
             state.choose_seeds(prototypes[state.labels])
@@ -99,8 +128,7 @@ def _assign(scenes, vectors, classes, background, weights, reference, contrasts)
         beliefs = np.vstack([states[number].beliefs_in(classes) for number in reference.scenes])
         for state in states:
             state.spread(beliefs)
-    presence = np.stack([state.contrast.presence for state in states])
-    return Assignment([state.beliefs for state in states], presence)
+    return [state.beliefs * kept for state, kept in zip(states, trusted, strict=True)]
 
 
 class _Scene:
@@ -121,6 +149,7 @@ class _Scene:
         for number, group in enumerate(self.own.groups):
             self.members[group.members, number] = True
             self.group_labels[number, group.label] = 1
+        self.boxed = self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
         self.seeds = np.zeros(self.own.allowed.shape, np.float32)
         self.choose_seeds(np.zeros((len(self.labels), vectors.shape[1]), np.float32))
 
@@ -150,16 +179,16 @@ class _Scene:
         ) / 2
         # The smallest clusters lie along edges, where a token of background takes after the object.
         size = np.log(scene.weights * len(scene)) * ~scene.whole
-        boxed = self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
+        # A class need not stand out, only not stand out much less than its own seeds do.
+        seed_salience = salience @ self.seeds / np.maximum(self.seeds.sum(axis=0), 1)
         self.evidence = (
             weights.contrast * (contrast.scores - scene.weights @ contrast.scores)
             - weights.commonness * contrast.commonness
             + (weights.salience * salience + weights.size * size)[:, None]
-            - weights.seed_relative * (salience @ self.seeds) / np.maximum(self.seeds.sum(axis=0), 1)
+            - weights.seed_relative * seed_salience * self.background
             + weights.seed * self.seeds
             + weights.bias
             + weights.beside_wholes * scene.whole.any()
-            + weights.boxed * boxed
         )
         self.believe(self.evidence)
 
@@ -179,7 +208,7 @@ class _Scene:
         return np.log((shares + 0.02) / (rest + 0.02))
 
     def believe(self, log_odds: np.ndarray) -> None:
-        odds = np.exp(log_odds.clip(-25, 25), dtype=np.float32)
+        odds = np.exp((log_odds + self.weights.boxed * self.boxed).clip(-25, 25), dtype=np.float32)
         odds[:, : int(self.background)] = 1
         odds = np.where(self.own.settled[:, None], self.own.drawn, odds * self.own.allowed)
         self.beliefs = odds / np.maximum(odds.sum(axis=1, keepdims=True), np.float32(1e-30))

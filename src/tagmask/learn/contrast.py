@@ -47,10 +47,11 @@ class Reference:
         self,
         vectors: Sequence[np.ndarray],
         labels: Sequence[OwnClasses],
+        trusted: np.ndarray,
         classes: int,
         rng: np.random.Generator,
     ) -> None:
-        self.scenes = _choose(labels, classes, rng)
+        self.scenes = _choose(labels, rng.permutation(np.flatnonzero(trusted)), classes)
         self._labels = labels
         orders, sizes, holds, owners = [], [], [], []
         start = 0
@@ -105,9 +106,9 @@ class Reference:
         return ~same if not same.all() else same
 
 
-def _choose(labels: Sequence[OwnClasses], classes: int, rng: np.random.Generator) -> np.ndarray:
+def _choose(labels: Sequence[OwnClasses], candidates: np.ndarray, classes: int) -> np.ndarray:
     """Enough scenes of each class, drawn ones first, and then any others up to the limit."""
-    order = sorted(rng.permutation(len(labels)), key=lambda number: not labels[number].drawn.any())
+    order = sorted(candidates, key=lambda number: not labels[number].drawn.any())
     counts = np.zeros(classes, int)
     chosen = np.zeros(len(labels), bool)
     for number in order:

@@ -17,12 +17,14 @@ class OwnClasses:
     allowed : (n, L) bool. Nothing is known of a row with no class allowed.
     drawn : (n, L) rows that sum to 1 where a mask speaks, and to 0 elsewhere.
     groups : where each class must appear; their labels are columns.
+    complete : whether every other class is known to be absent.
     """
 
     labels: np.ndarray
     allowed: np.ndarray
     drawn: np.ndarray
     groups: tuple[Group, ...]
+    complete: bool
 
     @classmethod
     def of(cls, supervision: Supervision) -> "OwnClasses":
@@ -34,11 +36,11 @@ class OwnClasses:
             if len(members := group.members[allowed[group.members, group.label]]):
                 groups.append(Group(int(np.searchsorted(labels, group.label)), members, group.boxed))
         drawn /= np.maximum(drawn.sum(axis=1, keepdims=True), np.float32(1e-9))
-        return cls(labels, allowed[:, labels], drawn, tuple(groups))
+        return cls(labels, allowed[:, labels], drawn, tuple(groups), supervision.complete)
 
     def subset(self, rows: np.ndarray) -> "OwnClasses":
         """Some of the rows, without the groups."""
-        return OwnClasses(self.labels, self.allowed[rows], self.drawn[rows], ())
+        return OwnClasses(self.labels, self.allowed[rows], self.drawn[rows], (), self.complete)
 
     @property
     def settled(self) -> np.ndarray:

@@ -59,7 +59,8 @@ def _targets(samples: Samples, instances: Instances, beliefs: np.ndarray, classe
     own = samples.supervision
     inherited = np.zeros((len(samples.features), classes), np.float32)
     inherited[:, instances.supervision.labels] = samples.overlap @ beliefs
-    shares = np.where(own.settled[:, None], own.drawn, (inherited[:, own.labels] + 1e-6) * own.allowed)
+    floor = 1e-6 * inherited.any(axis=1, keepdims=True)  # for a token that alone allows only background
+    shares = np.where(own.settled[:, None], own.drawn, (inherited[:, own.labels] + floor) * own.allowed)
     inherited[:] = 0
     inherited[:, own.labels] = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
     return sparse.csr_array(inherited)
