@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from tagmask import Box, Labels, Mask, Regions, Scene
+from tagmask import Box, Camera, Labels, Mask, Regions, Scene
 from tagmask.combine.outlining import outline
 
 CLASSES = ("background", "cup", "plate")
@@ -96,6 +96,16 @@ def test_a_cloud_keeps_its_order_and_a_mask_makes_no_slivers_in_it():
     prediction = outline(*arguments, parts=np.arange(3), prior=prior)
     assert prediction.instances.tolist() == [1] * 12 + [0] * 7 + [2] * 11 + [0]
     assert_allclose([found.centroid[0] for found in prediction.objects], [0.055, 0.24], atol=1e-6)
+
+
+def test_with_depth_a_detached_scrap_joins_the_object_that_it_is_near():
+    atoms = np.tile(np.repeat(np.arange(5), [20, 2, 2, 14, 2]), (10, 1))
+    frame = Scene(np.zeros((10, 40), np.uint8), np.ones((10, 40)), Camera(40, 10, 100, 100, 20, 5))
+    arguments = frame, Regions.from_partitions([atoms]), LIKELY[[1, 0, 1, 0, 1]], CLASSES
+    assert spans(outline(*arguments, parts=np.array([0, -1, -1, -1, -1]))) == [
+        ("cup", 0, 24),
+        ("cup", 38, 40),
+    ]
 
 
 def test_a_labelling_replaces_the_likeliest_class():

@@ -11,7 +11,7 @@ from tagmask.supervision import box_slices
 
 # A piece with less than this share of its part or its box is a scrap of a neighbour, not an object.
 SCRAP = 1 / 3
-SCRAP_REACH = 0.05  # metres from a cloud's scrap to the object that it joins
+SCRAP_REACH = 0.05  # metres from a scrap to the object that it joins
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,17 +104,22 @@ def settle_patches(pieces: Pieces) -> Pieces:
     return Pieces(label_of[patches.atoms], np.append(pieces.classes, classes), parts)
 
 
-def settle_points(pieces: Pieces, points: np.ndarray, background: int | None) -> Pieces:
-    """In a cloud, each loose point joins the nearest part of its class, if there is one within reach."""
+def settle_points(pieces: Pieces, points: np.ndarray) -> Pieces:
+    """Each point of a small loose piece joins the nearest part of its class, if one is within reach."""
+    areas, loose = pieces.areas, pieces.parts < 0
+    largest = np.zeros(VOID + 1)
+    np.maximum.at(largest, pieces.classes[~loose], areas[~loose])
+    scraps = loose & (areas > 0) & (areas < SCRAP * largest[pieces.classes])
+    if not scraps.any():
+        return pieces
     from scipy.spatial import KDTree
 
     labels, valid = pieces.labels.copy(), ~np.isnan(points[..., 0])
-    for piece in np.flatnonzero(
-        (pieces.parts < 0) & (pieces.classes != VOID) & (pieces.classes != background)
-    ):
-        guests = (labels == piece) & valid
-        hosts = ((pieces.classes == pieces.classes[piece]) & (pieces.parts >= 0))[labels] & valid
-        if guests.any() and hosts.any():
-            _, nearest = KDTree(points[hosts]).query(points[guests], distance_upper_bound=SCRAP_REACH)
-            labels[guests] = np.append(labels[hosts], piece)[nearest]
+    for label in np.unique(pieces.classes[scraps]):
+        guests, hosts = ((kind & (pieces.classes == label))[labels] & valid for kind in (scraps, ~loose))
+        if hosts.any():
+            tree = KDTree(points[hosts], balanced_tree=False)
+            distances, nearest = tree.query(points[guests], distance_upper_bound=SCRAP_REACH)
+            joined = labels[hosts].take(nearest, mode="clip")
+            labels[guests] = np.where(np.isfinite(distances), joined, labels[guests])
     return Pieces(labels, pieces.classes, pieces.parts)

@@ -65,9 +65,9 @@ def outline(
     else:
         pieces = overlay(_at_full_size(pieces, scene, prior, classes), drawn)
         pieces = _grouped(pieces, scene, boxes, classes)
-        if scene.kind == "cloud":
-            pieces = settle_points(pieces, scene.points, background)
         confidence[drawn != VOID] = 1
+    if scene.kind != "photo":
+        pieces = settle_points(pieces, scene.points)
 
     instances, objects = measure_objects(scene, pieces.labels, pieces.classes, confidence, classes)
     if region_scores is None:

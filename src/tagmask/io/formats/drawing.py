@@ -9,10 +9,7 @@ from tagmask.errors import Problem
 from tagmask.io.formats.shapes import Polygons, Scribble, Shape, rectangle
 from tagmask.io.image_header import Corners, Size, turn_box, turn_pixels
 from tagmask.io.legends import IGNORE
-from tagmask.labels import BACKGROUND, VOID, Box, Mask
-
-# A detection that scores less is still a box, but no tag or mask rests on it.
-MIN_SCORE = 0.5
+from tagmask.labels import BACKGROUND, MIN_SCORE, VOID, Box, Mask
 
 _NO_OBJECT = (BACKGROUND, IGNORE)
 
