@@ -40,8 +40,17 @@ def test_a_marker_sits_on_top_of_its_object_and_its_box_is_projected():
     flat = Box3D(np.array([0, 0, 1.0]), np.array([0.2, 0.2, 0]), np.eye(3))
     objects = [Object(7, "tile", 1, 420, None, flat.center, flat), Object(8, "unseen", 1, 1, None)]
 
-    (marker,) = mark_objects(Canvas.of(scene, 100), instances, objects)
+    (marker,) = mark_objects(Canvas.of(scene, 100), instances, objects, 400)
 
     assert (marker.x, marker.y) == pytest.approx((50, 40), abs=1)
     assert marker.box.count("M") == 12
     assert "M40.0 40.0L60.0 40.0" in marker.box
+
+
+def test_the_names_of_neighbours_are_moved_apart():
+    instances = np.zeros((100, 100), int)
+    instances[50:, 40:45], instances[50:, 45:50], instances[50:, 95:] = 1, 2, 3
+    objects = [Object(number, "cup", 1, 250, None) for number in (1, 2, 3)]
+    canvas = Canvas.of(Scene(np.zeros((100, 100), np.uint8)), 100)
+    first, beside, far = mark_objects(canvas, instances, objects, 180)
+    assert (abs(first.y - beside.y), far.y) == (10, first.y)

@@ -32,7 +32,7 @@ class DemoScores:
 
 
 def run_demo(
-    out: Path | str, *, arrangements: int = 20, objects: int = 8, width: int = 640, jobs: int | None = None
+    out: Path | str, *, arrangements: int = 24, objects: int = 12, width: int = 640, jobs: int | None = None
 ) -> DemoScores:
     """Render RGB-D scenes under `out`, learn from their tags, and score the result.
 

@@ -9,6 +9,7 @@ from tagmask.prediction import Object
 from tagmask.report.canvas import Canvas
 
 _MAX_MARKERS = 12
+_LETTER = (7, 18)  # the width and height that a letter of a name takes, in pixels of the page
 _BOX_EDGES = np.array(
     [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
 )
@@ -26,16 +27,25 @@ class Marker:
     box: str
 
 
-def mark_objects(canvas: Canvas, instances: np.ndarray, objects: Sequence[Object]) -> list[Marker]:
-    """Markers for the largest objects that show in `instances`, which has the canvas's shape."""
+def mark_objects(
+    canvas: Canvas, instances: np.ndarray, objects: Sequence[Object], shown_width: int
+) -> list[Marker]:
+    """Markers for the largest objects that show in `instances`, which has the canvas's shape.
+
+    They are moved apart so that their names do not overlap in a picture about `shown_width` pixels wide.
+    """
     percent = 100 / np.array(instances.shape[::-1])
-    markers = []
+    markers: list[Marker] = []
+    letter, line = np.array(_LETTER) * percent * instances.shape[1] / shown_width
     for found in sorted(objects, key=lambda o: -o.area)[:_MAX_MARKERS]:
         rows, columns = np.nonzero(instances == found.id)
         if not len(rows):
             continue
         top = 1 + len(rows) // 20
         x, y = (np.median(columns[:top]), rows[top // 2]) * percent
+        rivals = [m.y for m in markers if abs(m.x - x) < letter * (2 + (len(m.name) + len(found.name)) / 2)]
+        heights = (y + lines * line for lines in (0, -1, 1, -2, 2) if y + lines * line > 0)
+        y = next((free for free in heights if all(abs(free - taken) >= line for taken in rivals)), y)
         position = box = ""
         if found.centroid is not None:
             position = "x {:.2f}, y {:.2f}, z {:.2f} m".format(*found.centroid)

@@ -135,7 +135,7 @@ def _card(summary: SceneSummary, record: Record, folder: OutputFolder) -> _Card:
         round(canvas.rgb.shape[1] / canvas.rgb.shape[0], 4),
         _embedded(canvas.rgb),
         {view: _embedded(picture) for view, picture in pictures.items()},
-        mark_objects(canvas, shown.instances, shown.objects),
+        mark_objects(canvas, shown.instances, shown.objects, shown_width=320),
     )
 
 

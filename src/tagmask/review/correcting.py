@@ -90,7 +90,8 @@ class Correcting(Workspace):
         # An object's name goes once most of it has been painted over.
         kept = np.where((drawn == VOID) | (drawn == shown.mask), shown.instances, 0)
         left, whole = (np.bincount(ids.ravel(), minlength=2**16) for ids in (kept, shown.instances))
-        markers = mark_objects(canvas, kept, [o for o in shown.objects if 2 * left[o.id] > whole[o.id]])
+        objects = [found for found in shown.objects if 2 * left[found.id] > whole[found.id]]
+        markers = mark_objects(canvas, kept, objects, shown_width=800)
         click = self._last_click(scene_id)
         return super().details(scene_id) | {
             "markers": [asdict(marker) for marker in markers],
