@@ -59,12 +59,21 @@ def project(labels: Labels, regions: Regions, classes: Sequence[str], shape: tup
     if (values := labels.drawn(classes)) is not None:
         counts = regions.pool(regions.count_atoms(values, 256))
         drawn[:] = counts[:, : len(classes)] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        touched = drawn.any(axis=1)
         # A click shows that its class is in the scene, whatever the tags say.
         surprises = drawn.any(axis=0) & ~allowed.any(axis=0)
         allowed[:, surprises] = True
+        if listed is not None and 2 * counts[:, : len(classes)].sum() < counts.sum():
+            drawn[_only_grazed(drawn)] = 0
+        touched = drawn.any(axis=1)
         allowed[touched] = drawn[touched] > 0
     return Supervision(allowed, drawn, tuple(groups), complete=listed is not None)
+
+
+def _only_grazed(drawn: np.ndarray) -> np.ndarray:
+    """The instances that a sparse mask does not speak for: it neither fills them nor lies most in them."""
+    cover = drawn.sum(axis=1)
+    best = ((drawn > 0) & (drawn >= drawn.max(axis=0))).any(axis=1)
+    return (cover < 0.97) & ~best
 
 
 def box_slices(box: Box, shape: tuple[int, ...], grid: tuple[int, ...]) -> tuple[slice, slice]:

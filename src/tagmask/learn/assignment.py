@@ -73,7 +73,7 @@ def assign(
     classes: int,
     *,
     background: bool,
-    weights: Weights = Weights(),  # noqa: B008 (it is frozen)
+    weights: Weights = Weights(),
     seed: int = 0,
     map: Callable[[Callable, Iterable], Iterable] = map,
 ) -> Assignment:
@@ -89,7 +89,9 @@ def assign(
 
     def compare(trusted: np.ndarray) -> tuple[Reference, list[Contrast]]:
         reference = Reference(vectors, labels, trusted, classes, np.random.default_rng(seed))
-        return reference, list(map(lambda number: reference.compare(number, vectors[number]), range(len(scenes))))
+        return reference, list(
+            map(lambda number: reference.compare(number, vectors[number]), range(len(scenes)))
+        )
 
     trusted = np.array([own.allowed.any() for own in labels])
     reference, contrasts = compare(trusted)
@@ -112,7 +114,9 @@ def _doubts(presence: np.ndarray, labels: Sequence[OwnClasses]) -> np.ndarray:
     return doubts
 
 
-def _believe(scenes, vectors, classes, background, weights, reference, contrasts, trusted) -> list[np.ndarray]:
+def _believe(
+    scenes, vectors, classes, background, weights, reference, contrasts, trusted
+) -> list[np.ndarray]:
     states = [_Scene(*parts, background, weights) for parts in zip(scenes, vectors, contrasts, strict=True)]
     for _ in range(3):
         prototypes = np.zeros((classes, vectors[0].shape[1]), np.float32)

@@ -23,7 +23,9 @@ def doubt_tags(presence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
     for label, (evidence, has) in enumerate(zip(presence.T, tagged.T, strict=True)):
         if min(has.sum(), (~has).sum()) < LEAST_SCENES:
             continue
-        (low, with_it, _), (_, without, high) = (np.percentile(evidence[side], [16, 50, 84]) for side in (has, ~has))
+        (low, with_it, _), (_, without, high) = (
+            np.percentile(evidence[side], [16, 50, 84]) for side in (has, ~has)
+        )
         spread = max(with_it - low, high - without, (with_it - without) / 5, 1e-6)
         log_ratio = (evidence - (with_it + without) / 2) * max(with_it - without, 0) / spread**2
         wrong = np.log(MISTAKES) - log_ratio

@@ -11,8 +11,8 @@ from tagmask.jit import kernel
 HIDDEN = 192
 BATCH = 256
 LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.05
-DROPOUT = 0.3
+WEIGHT_DECAY = 2.5
+DROPOUT = 0.4
 
 
 @dataclass(frozen=True, eq=False)

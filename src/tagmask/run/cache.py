@@ -24,7 +24,7 @@ Arrays = dict[str, np.ndarray]
 
 
 class Memo(Protocol):
-    """Gives `compute()`, or what it gave before for this key and scene. What is `shared` serves every scene."""
+    """Gives `compute()`, or what it gave before for this key and scene. A `shared` key serves all scenes."""
 
     def __call__(self, key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays: ...
 

@@ -16,10 +16,16 @@ APPEARANCE_WEIGHT = 0.25  # the tokens over a thing, against the head that sees 
 HALO = 2 * FINE + 1
 
 
-def vote_solids(geometry: Geometry, probabilities: np.ndarray) -> np.ndarray:
-    """(regions, classes) probabilities to those of the geometry's atoms. A small surface has little say."""
+def vote_solids(geometry: Geometry, probabilities: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
+    """(regions, classes) probabilities to those of the geometry's atoms. A small surface has little say.
+
+    An object is background as far as its (regions,) `familiarity` falls short of 1.
+    """
     regions = geometry.regions
     shares = regions.sizes / regions.sizes[geometry.owners]
+    known = familiarity[geometry.owners]
+    probabilities = probabilities * known[:, None]
+    probabilities[:, 0] += 1 - known
     return vote(regions, probabilities, np.where(regions.layers == OBJECTS, 1, SURFACE_WEIGHT * shares))
 
 
@@ -29,11 +35,12 @@ def thing_parts(geometry: Geometry) -> np.ndarray:
 
 
 def join(
-    field: Field, geometry: Geometry, solid: np.ndarray | None, classes: int
+    field: Field, geometry: Geometry, judgement: tuple[np.ndarray, np.ndarray] | None, classes: int
 ) -> tuple[Regions, np.ndarray, np.ndarray]:
     """Regions, their atoms' probabilities, and their parts, as `outline` takes them.
 
-    `solid` is (regions of the geometry, classes) probabilities, or `None` if the model knows only photos.
+    `judgement` is the probabilities and familiarity of the geometry's regions, or `None` if the model
+    knows only photos.
     """
     solids = geometry.regions
     shape = solids.atoms.shape
@@ -47,11 +54,14 @@ def join(
     masses = np.zeros((solids.atom_count + 1, classes), np.float32)
     np.add.at(masses, surface_of, probabilities * regions.atom_sizes[:, None])
     seen = solids.pool(masses[:-1]) / solids.sizes[:, None]
-    if solid is None:  # geometry may have joined two things, and only appearance can say so
-        probabilities[on_thing] = (vote_solids(geometry, seen)[surface_of] * 2 + probabilities)[on_thing] / 3
+    if judgement is None:  # geometry may have joined two things, and only appearance can say so
+        probabilities[on_thing] = (
+            vote_solids(geometry, seen, np.ones(len(seen)))[surface_of] * 2 + probabilities
+        )[on_thing] / 3
     else:
+        solid, familiarity = judgement
         opinions = (1 - APPEARANCE_WEIGHT) * solid + APPEARANCE_WEIGHT * seen
-        probabilities[on_thing] = vote_solids(geometry, opinions)[surface_of[on_thing]]
+        probabilities[on_thing] = vote_solids(geometry, opinions, familiarity)[surface_of[on_thing]]
     return regions, probabilities, _grown(regions, parts, probabilities.argmax(axis=1))
 
 

@@ -71,12 +71,12 @@ class Geometry:
             correlations = c3hlac_regions(small.points, small.rgb, self.regions, "invariant", scaling="pairs")
             return {"correlations": correlations.astype(np.float32)}
 
-        return np.hstack([memo("solid correlations", describe)["correlations"], self.features])
+        return np.hstack([memo("solids C3-HLAC", describe)["correlations"], self.features])
 
 
 def find_geometry(scene: Callable[[], Scene], memo: Memo) -> Geometry:
     """The geometry of a depth frame or a coloured cloud."""
-    arrays = memo("solids and their features", lambda: _measure(scene()))
+    arrays = memo("solids", lambda: _measure(scene()))
     shape = tuple(arrays["shape"].tolist())
     return Geometry(Regions.from_arrays(arrays), arrays["support"], arrays["features"], shape)
 

@@ -23,7 +23,7 @@ _LIKENESS = {
     "cloud": (((48, 1.0), (24, 0.8), (16, 0.5)), 0.4),
 }
 # For the heads: the root-mean-square length of each block, once centred.
-_LENGTHS = {"photo": (20, 12, 6), "solid": (14, 12, 10, 5), "cloud": (12, 12, 6)}
+_LENGTHS = {"photo": (20, 11, 5), "solid": (12, 11, 12, 8), "cloud": (12, 12, 6)}
 # Colour and extent are unit vectors. Where they hardly vary, as in grey photos, they are not blown up.
 _LEAST_VARIANCE = 0.05
 

@@ -8,23 +8,43 @@ from scipy import sparse
 
 from tagmask.describe.extent import EXTENT_BINS
 from tagmask.errors import InputError
+from tagmask.labels import BACKGROUND
 from tagmask.learn.assignment import Assignment, assign
 from tagmask.learn.embedding import fit_embedding
-from tagmask.learn.head import BATCH, Head, fit_head
+from tagmask.learn.head import BATCH, fit_head
 from tagmask.learn.instances import Instances
+from tagmask.learn.novelty import fit_exemplars
 from tagmask.recipes.default.examples import Example, Samples
+from tagmask.recipes.default.heads import to_state
 from tagmask.recipes.default.layout import head_scale, likeness_blocks
-from tagmask.run.threads import map_in_threads
+from tagmask.run.cache import Arrays
+from tagmask.run.threads import map_in_threads, serial_libraries
 
-DRAWN_WEIGHT = 3.0  # a drawn sample, against one whose class was inferred
+DRAWN_WEIGHT = 4.0  # a drawn sample, against one whose class was inferred
 BALANCE = 0.5  # classes are weighted by their area to this power
-STEPS = 600
+STEPS = 500
 
 
-def label_instances(
-    examples: Sequence[Example], classes: int, background: bool, seed: int, jobs: int
-) -> Assignment:
-    """Run the learner on scenes whose features can be compared: all images, or all clouds."""
+def label_instances(examples: Sequence[Example], classes: Sequence[str], seed: int, jobs: int) -> Assignment:
+    """Run the learner on the images, and on the clouds, whose features cannot be compared with theirs."""
+    beliefs = [np.zeros(example.instances.supervision.allowed.shape, np.float32) for example in examples]
+    presence, doubts = np.zeros((2, len(examples), len(classes)), np.float32)
+    for images in (True, False):
+        family = [
+            number
+            for number, example in enumerate(examples)
+            if ("photo" in example.samples) == images and example.instances.supervision.allowed.any()
+        ]
+        if family:
+            with serial_libraries:
+                found = _label_family([examples[number] for number in family], classes, seed, jobs)
+            presence[family], doubts[family] = found.presence, found.doubts
+            for number, belief in zip(family, found.beliefs, strict=True):
+                beliefs[number] = belief
+    return Assignment(beliefs, presence, doubts)
+
+
+def _label_family(examples: Sequence[Example], classes: Sequence[str], seed: int, jobs: int) -> Assignment:
     scenes = [example.instances for example in examples]
     heads = {head for example in examples for head in example.samples}
     kind = "cloud" if "photo" not in heads else "solid" if "solid" in heads else "photo"
@@ -33,25 +53,41 @@ def label_instances(
     embedding = fit_embedding(features, emphasis, *likeness_blocks(kind, features[0].shape[1]))
     vectors = [embedding(values) for values in features]
     threads = partial(map_in_threads, jobs=jobs)
-    return assign(scenes, vectors, classes, background=background, seed=seed, map=threads)
+    return assign(scenes, vectors, len(classes), background=classes[0] == BACKGROUND, seed=seed, map=threads)
 
 
-def teach(
-    kind: str, examples: Sequence[Example], beliefs: Sequence[np.ndarray], classes: int, seed: int
-) -> Head:
-    """Fit the head `kind` to what is believed of each example's instances."""
-    taught = [
-        (e.samples[kind], e.instances, b) for e, b in zip(examples, beliefs, strict=True) if kind in e.samples
-    ]
-    targets = sparse.vstack([_targets(*parts, classes) for parts in taught], format="csr")
+def teach_heads(
+    examples: Sequence[Example], beliefs: Sequence[np.ndarray], classes: Sequence[str], seed: int, jobs: int
+) -> Arrays:
+    """A model's state: each head that the examples can teach, fitted to the beliefs about them."""
+    lessons = [(example, belief) for example, belief in zip(examples, beliefs, strict=True) if belief.any()]
+    if not lessons:
+        raise InputError("the labels say nothing of any pixel or point; every mask is void")
+    kinds = sorted({kind for example, _ in lessons for kind in example.samples})
+    states = map_in_threads(lambda kind: _teach(kind, lessons, classes, seed), kinds, jobs)
+    return {name: array for state in states for name, array in state.items()}
+
+
+def _teach(
+    kind: str, lessons: Sequence[tuple[Example, np.ndarray]], classes: Sequence[str], seed: int
+) -> Arrays:
+    taught = [(e.samples[kind], e.instances, belief) for e, belief in lessons if kind in e.samples]
+    targets = sparse.vstack([_targets(*parts, len(classes)) for parts in taught], format="csr")
     features = np.vstack([samples.features for samples, *_ in taught])
     weights = np.hstack([s.weights * np.where(s.supervision.settled, DRAWN_WEIGHT, 1) for s, *_ in taught])
     areas = weights @ targets
     if not areas.any():
-        raise InputError("the labels say nothing of any pixel or point; every mask is void")
+        return {}
     weights *= targets @ (areas + 1e-4 * areas.mean()) ** (BALANCE - 1)
-    steps = int(np.clip(100 * len(features) // BATCH, STEPS // 3, STEPS * max(1, classes / 25) ** 0.5))
-    return fit_head(features, targets, weights, head_scale(kind, features), steps=steps, seed=seed)
+    steps = int(np.clip(100 * len(features) // BATCH, STEPS // 3, STEPS * max(1, len(classes) / 25) ** 0.5))
+    scale = head_scale(kind, features)
+    head = fit_head(features, targets, weights, scale, steps=steps, seed=seed)
+    if kind == "photo" or classes[0] != BACKGROUND:
+        return to_state(kind, head)
+    scenes = np.repeat(np.arange(len(taught)), [len(samples.features) for samples, *_ in taught])
+    return to_state(
+        kind, head, fit_exemplars(features, targets.argmax(axis=1).ravel(), scenes, weights, scale)
+    )
 
 
 def _targets(samples: Samples, instances: Instances, beliefs: np.ndarray, classes: int) -> sparse.csr_array:

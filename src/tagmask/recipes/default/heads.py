@@ -1,0 +1,54 @@
+"""What a default model has learned: a head for each kind of input."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from tagmask.labels import BACKGROUND, Labels
+from tagmask.learn.head import Head
+from tagmask.learn.novelty import Exemplars
+from tagmask.run.cache import Arrays
+
+# What a prior adds to the log odds of the classes that it says are there.
+PRESENCE_BONUS = 0.5
+
+
+def to_state(kind: str, *parts: Head | Exemplars) -> Arrays:
+    """The entries of a model's state that hold one head, and any exemplars that go with it."""
+    return {f"{kind}.{name}": array for part in parts for name, array in vars(part).items()}
+
+
+@dataclass(frozen=True)
+class Heads:
+    """The kinds are "photo" for tokens, "solid" for solids that a camera saw, and "cloud" for bare solids."""
+
+    state: Arrays
+    classes: tuple[str, ...]
+
+    def has(self, kind: str) -> bool:
+        return f"{kind}.first" in self.state
+
+    def allowed(self, prior: Labels) -> np.ndarray:
+        """(classes,) bool: background, and the classes that the prior lists."""
+        return np.isin(self.classes, [BACKGROUND, *(prior.listed or ())])
+
+    def logits(self, kind: str, features: np.ndarray, prior: Labels) -> np.ndarray:
+        """The prior acts here already, so that edges are drawn between the classes that it allows."""
+        logits = self._stored(kind, Head)(features)
+        if prior.listed is not None:
+            logits += np.where(
+                self.allowed(prior), PRESENCE_BONUS * np.isin(self.classes, list(prior.listed)), -50
+            )
+        return logits
+
+    def judge(self, kind: str, features: np.ndarray, prior: Labels) -> tuple[np.ndarray, np.ndarray]:
+        """The (n, classes) probabilities of solids, and the (n,) chance that each is of any known class."""
+        probabilities = softmax(self.logits(kind, features, prior), axis=1)
+        if f"{kind}.vectors" not in self.state:
+            return probabilities, np.ones(len(features), np.float32)
+        return probabilities, self._stored(kind, Exemplars).familiarity(features, probabilities)
+
+    def _stored(self, kind: str, part: type) -> Any:
+        return part(*(self.state[f"{kind}.{field.name}"] for field in fields(part)))
