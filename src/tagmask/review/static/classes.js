@@ -14,6 +14,7 @@ export function showClasses(next = list) {
     rows.push(row({ label: `Add “${typed}”` }, () => addClass(typed)));
   }
   if (typed) rows[0]?.firstChild.classList.add("match");
+  if (!rows.length) rows.push(element("li", { className: "hint muted" }, "Press /, type the name of something in the picture, and press Enter."));
   $("classes-heading").textContent = list.heading;
   $("classes").replaceChildren(...rows);
 }

@@ -9,7 +9,7 @@ const PREVIEW_DELAY = 70;
 let scene = null;
 let brush; // a class name, null for the eraser, or undefined until one is picked
 let view = "masks";
-let lastTags = [];
+let lastTags = null;
 let previewTimer;
 
 const tagging = () => state.overview.mode === "tag";
@@ -46,7 +46,7 @@ export function sceneKey(key) {
     arrowleft: () => move(-1),
     arrowright: () => move(1),
     z: () => scene.can_undo && edit("undo"),
-    ...(tagging() ? { enter: saveAndGoOn, s: () => setTags(lastTags) } : {
+    ...(tagging() ? { enter: saveAndGoOn, s: () => lastTags && setTags(lastTags) } : {
       "[": () => resize(-1),
       "]": () => resize(1),
       arrowdown: () => resize(-1),
@@ -64,6 +64,7 @@ export function sceneKey(key) {
 function draw() {
   showProgress(scene.progress);
   $("undo").disabled = !scene.can_undo;
+  $("same").disabled = !lastTags;
   drawTags();
   const entries = keyed(state.overview.classes);
   if (tagging()) {
