@@ -131,16 +131,14 @@ def figure_7(recipe: PantofaruRecipe, records: Sequence[Record], runner: Runner)
     print("## the share of other pixels removed over the share of the object removed")
     print("\nPaper: every ratio is above 1, and accuracy falls steadily from 79.4 to 58.9.")
     columns = {f"{growth:.0%}": row[1:].tolist() for growth, row in zip(BOX_GROWTHS, ratios, strict=True)}
-    show_bars("figure7", "class", recipe.classes[1:], columns, log=True)
+    show_bars("figure7", "class", recipe.classes[1:], columns)
     print_table(
         ["growth", *columns], [["class average", *(result.scores().class_accuracy for result in results)]]
     )
     print(f"\n{(ratios[:, 1:] > 1).sum()} of {ratios[:, 1:].size} ratios are above 1.")
 
 
-def show_bars(
-    name: str, title: str, rows: Sequence[str], columns: dict[str, list], log: bool = False
-) -> None:
+def show_bars(name: str, title: str, rows: Sequence[str], columns: dict[str, list]) -> None:
     """Print a table, and save it as a bar chart."""
     from matplotlib.figure import Figure
 
@@ -149,7 +147,7 @@ def show_bars(
     axes, width = figure.subplots(), 0.8 / len(columns)
     for position, (label, values) in enumerate(columns.items()):
         heights = np.where(np.isfinite(values), values, np.nan)
-        axes.bar(np.arange(len(rows)) - 0.4 + (position + 0.5) * width, heights, width, label=label, log=log)
+        axes.bar(np.arange(len(rows)) - 0.4 + (position + 0.5) * width, heights, width, label=label)
     axes.set_xticks(range(len(rows)), rows, rotation=45, ha="right")
     axes.legend()
     RESULTS.mkdir(exist_ok=True)
