@@ -4,6 +4,8 @@ import heapq
 
 import numpy as np
 
+from tagmask.segment.graphs import distinct_pairs
+
 
 def merge_hierarchy(
     sizes: np.ndarray, links: np.ndarray, costs: np.ndarray
@@ -26,9 +28,8 @@ def merge_hierarchy(
     """
     count = len(sizes)
     across = links[:, 0] != links[:, 1]
-    low, high = np.sort(links[across].astype(np.int64), axis=1).T
-    keys, border_of, lengths = np.unique(low * count + high, return_inverse=True, return_counts=True)
-    totals = np.bincount(border_of, costs[across])
+    pairs, border_of = distinct_pairs(*np.sort(links[across], axis=1).T)
+    totals, lengths = np.bincount(border_of, costs[across]), np.bincount(border_of)
 
     nodes, weights = [[piece] for piece in range(count)], sizes.tolist()
     borders: dict[int, dict[int, tuple[float, int]]] = {piece: {} for piece in range(count)}
@@ -39,8 +40,8 @@ def merge_hierarchy(
         borders[first][second] = borders[second][first] = total, length
         heapq.heappush(queue, (total / length * min(weights[first], weights[second]) ** 0.25, first, second))
 
-    for key, total, length in zip(keys.tolist(), totals.tolist(), lengths.tolist(), strict=True):
-        offer(key // count, key % count, total, length)
+    for pair, total, length in zip(pairs.tolist(), totals.tolist(), lengths.tolist(), strict=True):
+        offer(pair[0], pair[1], total, length)
     while queue:
         _, first, second = heapq.heappop(queue)
         if first not in borders or second not in borders:

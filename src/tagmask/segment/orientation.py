@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from tagmask.segment.agglomeration import components
+from tagmask.segment.graphs import components
 
 
 def outward_normals(points: np.ndarray, normals: np.ndarray, links: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from tagmask.jit import kernel
 from tagmask.segment.normals import tangent_plane
-from tagmask.segment.surfels import LEAST_NOISE, Surfels
+from tagmask.segment.solids.surfels import LEAST_NOISE, Surfels
 from tagmask.voxels import voxelize
 
 _FINEST = 0.0035  # metres
@@ -106,6 +106,7 @@ def _means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @kernel
 def _fit_planes(points: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The normal of the plane through each row of `nearest` points, and their RMS distance from it."""
     normals, residual = np.empty((len(nearest), 3), np.float32), np.empty(len(nearest), np.float32)
     near = np.ones((nearest.shape[1], 4))
     for point in range(len(nearest)):

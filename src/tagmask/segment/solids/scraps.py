@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tagmask.segment.agglomeration import distinct_pairs, joined
-from tagmask.segment.borders import Borders
-from tagmask.segment.facets import Facets
-from tagmask.segment.hollows import FLAT_BULGE, bulges
+from tagmask.segment.graphs import distinct_pairs, joined
+from tagmask.segment.solids.borders import Borders
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.hollows import FLAT_BULGE, bulges
 
 _SPECK = 12  # surfels
 _SMALL = 60
@@ -20,14 +20,14 @@ def absorb_scraps(facets: Facets, borders: Borders, groups: np.ndarray, free: np
 
     A support takes only specks, and a wide flat face only slivers, so that small things on them survive.
     """
-    f, wholes = facets, facets.merged(groups)
+    wholes = facets.merged(groups)
     sizes, is_support = wholes.counts, np.bincount(groups, ~free) > 0
     near, far, links, touching = borders.both_ways()
     own, beside = groups[near], groups[far]
     outline = np.bincount(own, links * (own != beside), len(sizes))
     is_grounded = np.bincount(own, touching * is_support[beside], len(sizes)) > 0.1 * outline
-    is_seat = f.area[far] > 2 * wholes.area[own]
-    is_seat &= f.heights(far, wholes.centres[own]) > _RELIEF * f.noise[near]
+    is_seat = facets.area[far] > 2 * wholes.area[own]
+    is_seat &= facets.heights(far, wholes.centres[own]) > _RELIEF * facets.noise[near]
 
     kept = (sizes[beside] > sizes[own]) & ~is_support[own]
     pairs, pair = distinct_pairs(own[kept], beside[kept])
@@ -37,7 +37,8 @@ def absorb_scraps(facets: Facets, borders: Borders, groups: np.ndarray, free: np
     is_sliver = sizes[scrap] < 0.75 * outline[scrap]
     is_part = (sizes[scrap] < _SMALL) | ((share < _CAP) & ~is_grounded[scrap])
     is_part |= (share < _PART) & (alike | is_sliver)
-    is_part |= alike & (links > _ENCLOSED * outline[scrap]) & (bulges(f, wholes, groups)[scrap] < FLAT_BULGE)
+    is_flat = bulges(facets, wholes, groups)[scrap] < FLAT_BULGE
+    is_part |= alike & is_flat & (links > _ENCLOSED * outline[scrap])
     fits = is_part & (touching > 0) & ~is_support[host] & (is_sliver | (seated < touching / 2))
     fits |= sizes[scrap] < _SPECK
 

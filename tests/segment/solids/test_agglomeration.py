@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagmask.segment.agglomeration import agglomerate
+from tagmask.segment.solids.agglomeration import agglomerate
 
 
 def test_a_weak_link_does_not_outweigh_a_strong_border():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tagmask.jit import kernel
-from tagmask.segment.surfels import Surfels
+from tagmask.segment.solids.surfels import Surfels
 
 _MAX_SIDE = 1500
 _WIDEST_HOLE = 4  # cells

@@ -8,7 +8,7 @@ from tagmask.assess.overlap import overlap
 from tagmask.errors import InputError
 from tagmask.scene import Camera, Scene
 from tagmask.segment.solids import find_solids
-from tests.segment.tabletops import CAMERA, TABLE, ball, box, can, cloud, cup, frame
+from tests.segment.solids.tabletops import CAMERA, TABLE, ball, box, can, cloud, cup, frame
 
 APART = [box((0.1, 0.06, 0.14), -0.16, yaw=0.5), can(0.07, 0.12), ball(0.1, 0.15)]
 STACKED = [box((0.2, 0.14, 0.06), yaw=0.6), can(0.06, 0.1, z=0.06)]
@@ -110,7 +110,7 @@ def test_a_cloud_fused_from_all_around(layout):
 
 
 def test_a_cloud_too_large_to_take_whole_keeps_the_detail_of_its_objects(monkeypatch):
-    monkeypatch.setattr("tagmask.segment.cloud_surfels._MAX_VOXELS", 60_000)
+    monkeypatch.setattr("tagmask.segment.solids.cloud_surfels._MAX_VOXELS", 60_000)
     x, y = np.mgrid[-1.2:1.2:0.006, -1.2:1.2:0.006].reshape(2, -1)
     floor = np.column_stack([x, y, 0 * x])[np.maximum(np.abs(x), np.abs(y)) > 0.012]
     cube = np.mgrid[-0.012:0.0121:0.002, -0.012:0.0121:0.002, 0:0.0241:0.002].reshape(3, -1).T

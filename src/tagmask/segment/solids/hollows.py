@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tagmask.segment.agglomeration import agglomerate, joined, members_of
-from tagmask.segment.borders import Borders
-from tagmask.segment.facets import Facets
+from tagmask.segment.graphs import joined, members_of
+from tagmask.segment.solids.agglomeration import agglomerate
+from tagmask.segment.solids.borders import Borders
+from tagmask.segment.solids.facets import Facets
 
 FLAT_BULGE = 0.04  # a group whose bulge is nearer zero than this is flat
 
@@ -24,13 +25,14 @@ def bulges(facets: Facets, wholes: Facets, groups: np.ndarray) -> np.ndarray:
 
 def join_linings(facets: Facets, borders: Borders, groups: np.ndarray, free: np.ndarray) -> np.ndarray:
     """(F,) groups in which the pieces of a tight hollow, none of which bulges, are one."""
-    b, wholes = borders, facets.merged(groups)
-    one, other = ends = groups[[b.first, b.second]]
+    wholes = facets.merged(groups)
+    one, other = ends = groups[[borders.first, borders.second]]
     bulge = bulges(facets, wholes, groups)[ends]
-    kept = free[b.first] & free[b.second] & (bulge.max(axis=0) < FLAT_BULGE)
-    joins = (b.cosine > _LINING_COSINE) & (b.bend < 0) & (b.bend > -_LINING_CREASE)
-    joins &= (np.abs(b.shift) < 3 * b.noise) & (wholes.alike(one, other) | (bulge.min(axis=0) < -FLAT_BULGE))
-    weights = np.where(joins, b.touching, -b.touching)
+    kept = free[borders.first] & free[borders.second] & (bulge.max(axis=0) < FLAT_BULGE)
+    joins = (borders.cosine > _LINING_COSINE) & (borders.bend < 0) & (borders.bend > -_LINING_CREASE)
+    joins &= np.abs(borders.shift) < 3 * borders.noise
+    joins &= wholes.alike(one, other) | (bulge.min(axis=0) < -FLAT_BULGE)
+    weights = np.where(joins, borders.touching, -borders.touching)
     return agglomerate(len(wholes), one[kept], other[kept], weights[kept])[groups]
 
 
@@ -61,17 +63,17 @@ def join_hollows(facets: Facets, groups: np.ndarray, free: np.ndarray) -> np.nda
     return joined(groups, joins)
 
 
-def _misfit(f: Facets, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray) -> float:
+def _misfit(facets: Facets, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray) -> float:
     """How far two sets of facets are from one sphere or cylinder, relative to its radius."""
-    if weights[inside] @ f.heights(inside, weights[outside] @ f.centres[outside]) < -_WALL:
+    if weights[inside] @ facets.heights(inside, weights[outside] @ facets.centres[outside]) < -_WALL:
         return np.inf
     both = np.concatenate([inside, outside])
     shares = weights[both] / 2
-    points = f.centres[both] - shares @ f.centres[both]
+    points = facets.centres[both] - shares @ facets.centres[both]
     # The wall may hold some of the lining already.
-    signs = np.sign(np.einsum("ij,ij->i", points, f.normals[both]))
+    signs = np.sign(np.einsum("ij,ij->i", points, facets.normals[both]))
     signs[: len(inside)] = -1
-    normals = f.normals[both] * signs[:, None]
+    normals = facets.normals[both] * signs[:, None]
     # Every tangent plane is one radius from the centre. The damping fixes a cylinder's centre on its axis.
     terms = np.column_stack([normals, np.ones(len(both))])
     system = (terms.T * shares) @ terms + np.diag([1e-3, 1e-3, 1e-3, 1e-6])

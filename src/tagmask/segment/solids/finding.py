@@ -1,25 +1,26 @@
-"""Solids: a depth frame or a cloud cut into supports and candidate objects, whatever their class."""
+"""The steps from a scene to its solids, in order."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from tagmask.scene import Scene
-from tagmask.segment.agglomeration import components
-from tagmask.segment.borders import find_borders
-from tagmask.segment.cloud_surfels import cloud_surfels
-from tagmask.segment.convexity import classify_borders, join_convex, join_lids
-from tagmask.segment.facets import Facets, grow_facets
-from tagmask.segment.frame_surfels import frame_surfels
-from tagmask.segment.hollows import join_hollows, join_linings
-from tagmask.segment.necks import cut_necks
-from tagmask.segment.occlusion import join_occluded
-from tagmask.segment.scraps import absorb_scraps
-from tagmask.segment.sight import Sight
-from tagmask.segment.site_facets import site_facets
-from tagmask.segment.supports import extend_supports, find_supports, join_planes
-from tagmask.segment.surfels import Surfels
-from tagmask.segment.viewpoints import orient
+from tagmask.segment.graphs import components
+from tagmask.segment.solids.borders import find_borders
+from tagmask.segment.solids.cloud_surfels import cloud_surfels
+from tagmask.segment.solids.convexity import classify_borders, join_convex, join_lids
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.frame_surfels import frame_surfels
+from tagmask.segment.solids.growing import grow_facets
+from tagmask.segment.solids.hollows import join_hollows, join_linings
+from tagmask.segment.solids.necks import cut_necks
+from tagmask.segment.solids.occlusion import join_occluded
+from tagmask.segment.solids.scraps import absorb_scraps
+from tagmask.segment.solids.sight import Sight
+from tagmask.segment.solids.site_facets import site_facets
+from tagmask.segment.solids.supports import extend_supports, find_supports, join_planes
+from tagmask.segment.solids.surfels import Surfels
+from tagmask.segment.solids.viewpoints import orient
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,24 +81,24 @@ def _is_dense(valid: np.ndarray) -> bool:
 
 def _group(surfels: Surfels, facets: Facets, lineage: np.ndarray, sight: Sight) -> Solids:
     """Solids whose sites are the facets."""
-    b = find_borders(surfels, facets)
-    convex, smooth = classify_borders(facets, b)
-    supports = find_supports(facets, b, convex)
-    objects = join_convex(facets, b, convex | smooth, supports < 0, lineage)
-    supports = extend_supports(facets, b, convex, objects, supports)
+    borders = find_borders(surfels, facets)
+    convex, smooth = classify_borders(facets, borders)
+    supports = find_supports(facets, borders, convex)
+    objects = join_convex(facets, borders, convex | smooth, supports < 0, lineage)
+    supports = extend_supports(facets, borders, convex, objects, supports)
     free = supports < 0
     objects = np.unique(np.where(free, objects, -1 - supports), return_inverse=True)[1]
-    objects = join_linings(facets, b, objects, free)
+    objects = join_linings(facets, borders, objects, free)
     objects = join_hollows(facets, objects, free)
-    objects = join_lids(facets, b, objects, free)
-    objects = join_occluded(facets, b, objects, free, sight)
-    objects = absorb_scraps(facets, b, objects, free)
+    objects = join_lids(facets, borders, objects, free)
+    objects = join_occluded(facets, borders, objects, free, sight)
+    objects = absorb_scraps(facets, borders, objects, free)
 
     support = np.bincount(objects, ~free) > 0
-    one, other = objects[b.first], objects[b.second]
+    one, other = objects[borders.first], objects[borders.second]
     inner = (smooth | support[one]) & (one == other)
-    touch = (b.touching > 0) & ~support[one] & ~support[other]
-    surfaces = components(len(facets), b.first[inner], b.second[inner])
+    touch = (borders.touching > 0) & ~support[one] & ~support[other]
+    surfaces = components(len(facets), borders.first[inner], borders.second[inner])
     return Solids(surfaces, objects, components(len(support), one[touch], other[touch])[objects], support)
 
 

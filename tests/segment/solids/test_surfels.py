@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tagmask.scene import Camera
-from tagmask.segment.cloud_surfels import cloud_surfels
-from tagmask.segment.facets import grow_facets
-from tagmask.segment.frame_surfels import frame_surfels
-from tagmask.segment.sight import Sight
+from tagmask.segment.solids.cloud_surfels import cloud_surfels
+from tagmask.segment.solids.frame_surfels import frame_surfels
+from tagmask.segment.solids.growing import grow_facets
+from tagmask.segment.solids.sight import Sight
 
 CAMERA = Camera(120, 90, 200, 200, 59.5, 44.5)
 GREY = np.full((90, 120, 3), 128, np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from tagmask.jit import kernel
 from tagmask.regions import resample
 from tagmask.scene import Camera
-from tagmask.segment.surfels import LEAST_NOISE, Surfels
+from tagmask.segment.solids.surfels import LEAST_NOISE, Surfels
 
 _MAX_SURFELS = 110_000
 _WINDOW = 2  # normals are fitted this many cells to each side

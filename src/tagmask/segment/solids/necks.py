@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tagmask.segment.borders import SMOOTH, Borders
-from tagmask.segment.facets import Facets
-from tagmask.segment.sight import Sight
-from tagmask.segment.surfels import Surfels
+from tagmask.segment.solids.borders import SMOOTH, Borders
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.sight import Sight
+from tagmask.segment.solids.surfels import Surfels
 
 _LEAST_SURFELS = 80
 _MAX_FACETS = 60
@@ -27,22 +27,23 @@ def cut_necks(surfels: Surfels, facets: Facets, borders: Borders, sight: Sight) 
     Returns the new facets and their (2, F) lineage. Pieces of one facet agree in its first row, and
     pieces that only a slight neck parts agree in its second row too.
     """
-    f, b = facets, borders
     # The outline of a strip of a curved surface is an accident of how it grew.
-    own, _, links, touching = b.both_ways()
-    is_face = np.bincount(own, touching * np.tile(b.cosine > SMOOTH, 2) - links / 4, len(f)) < 0
-    faces = f.largest(is_face & (f.counts >= _LEAST_SURFELS) & (f.radii < _LARGEST), _MAX_FACETS)
-    ranks = np.full(len(f), len(faces), np.uint8)
+    own, _, links, touching = borders.both_ways()
+    is_face = np.bincount(own, touching * np.tile(borders.cosine > SMOOTH, 2) - links / 4, len(facets)) < 0
+    is_face &= (facets.counts >= _LEAST_SURFELS) & (facets.radii < _LARGEST)
+    faces = facets.largest(is_face, _MAX_FACETS)
+    ranks = np.full(len(facets), len(faces), np.uint8)
     ranks[faces] = np.arange(len(faces))
-    members = np.split(np.argsort(ranks[f.labels], kind="stable"), np.cumsum(f.counts[faces]).astype(int))
-    labels, parents, bodies = f.labels.copy(), list(range(len(f))), list(range(len(f)))
-    for face, whole, axes in zip(faces, members[:-1], np.linalg.eigh(f.scatter[faces])[1], strict=True):
-        cell = _CELL * np.sqrt(f.area[face] / f.counts[face])
+    by_face = np.argsort(ranks[facets.labels], kind="stable")
+    members = np.split(by_face, np.cumsum(facets.counts[faces]).astype(int))
+    labels, parents, bodies = facets.labels.copy(), list(range(len(facets))), list(range(len(facets)))
+    for face, whole, axes in zip(faces, members[:-1], np.linalg.eigh(facets.scatter[faces])[1], strict=True):
+        cell = _CELL * np.sqrt(facets.area[face] / facets.counts[face])
         pieces = [whole]
         for tried, piece in enumerate(pieces):
             if tried >= _TRIES or len(piece) < _LEAST_SURFELS:
                 continue
-            neck = _find_neck(surfels.points[piece], axes, cell, 4 * f.noise[face] + cell / 2, sight)
+            neck = _find_neck(surfels.points[piece], axes, cell, 4 * facets.noise[face] + cell / 2, sight)
             if neck is not None:
                 beyond, is_plain = neck
                 bodies.append(len(bodies) if is_plain else bodies[labels[piece[0]]])
@@ -50,7 +51,7 @@ def cut_necks(surfels: Surfels, facets: Facets, borders: Borders, sight: Sight) 
                 parents.append(face)
                 pieces += [piece[beyond], piece[~beyond]]
     lineage = np.array([parents, bodies])
-    return (f if len(parents) == len(f) else f.split(surfels, labels, lineage[0])), lineage
+    return (facets if len(parents) == len(facets) else facets.split(surfels, labels, lineage[0])), lineage
 
 
 def _find_neck(

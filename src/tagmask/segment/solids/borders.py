@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagmask.jit import kernel
-from tagmask.segment.agglomeration import distinct_pairs
-from tagmask.segment.facets import Facets, dot, squared_distance
-from tagmask.segment.surfels import Surfels
+from tagmask.segment.graphs import distinct_pairs
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.surfels import Surfels
+from tagmask.segment.solids.vectors import dot, squared_distance
 
 SMOOTH = float(np.cos(0.6))  # the least cosine between neighbouring facets of one curved surface
 
@@ -51,12 +52,11 @@ class Borders:
 
 def find_borders(surfels: Surfels, facets: Facets) -> Borders:
     """Sum up the links between each pair of facets."""
-    s = surfels
-    near, far = _crossing_links(facets.labels, facets.counts.copy(), s.neighbours)
+    near, far = _crossing_links(facets.labels, facets.counts.copy(), surfels.neighbours)
     pairs, border = distinct_pairs(facets.labels[near], facets.labels[far])
     sums = _sum_links(
         near, far, border, len(pairs), facets.labels, facets.centres, facets.normals,
-        s.points, s.normals, s.noise, s.spacing,
+        surfels.points, surfels.normals, surfels.noise, surfels.spacing,
     )  # fmt: skip
     means = sums[:, 2:] / np.maximum(sums[:, 1:2], 1)
     first, second = pairs.T
@@ -96,10 +96,11 @@ def _sum_links(
     noise: np.ndarray,
     spacing: np.ndarray,
 ) -> np.ndarray:
+    """A row of sums for each border: the fields of `Borders`, from `links` on, in their order."""
     sums = np.zeros((count, 11))
     for link, pair in enumerate(border):
         i, j = near[link], far[link]
-        a, b = labels[i], labels[j]
+        own, other = labels[i], labels[j]
         sums[pair, 0] += 1
         length = squared_distance(points, i, j)
         if length > (_TOUCH * spacing[i] + 2 * noise[i]) ** 2:
@@ -108,10 +109,10 @@ def _sum_links(
         for axis in range(3):
             step = points[j, axis] - points[i, axis]
             sums[pair, 2 + axis] += points[i, axis] + step / 2
-            sums[pair, 7] += step * (planes[a, axis] + planes[b, axis]) / 2
+            sums[pair, 7] += step * (planes[own, axis] + planes[other, axis]) / 2
             sums[pair, 8] += step * (normals[j, axis] - normals[i, axis]) / (length + 1e-12)
-        sums[pair, 5] += dot(planes, a, points, j) - dot(planes, a, centres, a)
-        sums[pair, 6] += dot(planes, b, points, i) - dot(planes, b, centres, b)
+        sums[pair, 5] += dot(planes, own, points, j) - dot(planes, own, centres, own)
+        sums[pair, 6] += dot(planes, other, points, i) - dot(planes, other, centres, other)
         sums[pair, 9] += noise[i]
         sums[pair, 10] += spacing[i]
     return sums

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tagmask.segment.borders import SMOOTH, Borders, find_borders
-from tagmask.segment.facets import Facets
-from tagmask.segment.sight import Sight, hidden_shares
-from tagmask.segment.surfels import Surfels
+from tagmask.segment.solids.borders import SMOOTH, Borders, find_borders
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.sight import Sight, hidden_shares
+from tagmask.segment.solids.surfels import Surfels
 
 _SAMPLE = 20_000
 _DIRECTIONS = 32
@@ -103,9 +103,9 @@ def _votes(surfels: Surfels, facets: Facets, normals: np.ndarray, viewpoint: np.
 
 def _agree(votes: np.ndarray, borders: Borders) -> np.ndarray:
     """Spread votes to neighbours: over a smooth border normals agree, and at a fold both face in or out."""
-    b = borders
-    own, beside, _, touching = b.both_ways()
-    weights = touching * np.tile(np.sign(np.where(np.abs(b.cosine) > SMOOTH, b.cosine, b.rise * b.fall)), 2)
+    own, beside, _, touching = borders.both_ways()
+    agreement = np.where(np.abs(borders.cosine) > SMOOTH, borders.cosine, borders.rise * borders.fall)
+    weights = touching * np.tile(np.sign(agreement), 2)
     totals = np.bincount(own, np.abs(weights), len(votes)) + 1
     agreed = votes
     for _ in range(30):

@@ -3,12 +3,14 @@
 import numpy as np
 
 from tagmask.jit import kernel
-from tagmask.segment.borders import Borders
-from tagmask.segment.facets import Facets, dot
+from tagmask.segment.solids.borders import Borders
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.vectors import dot
 
 _WARP = 0.015  # depth sensors bend a plane by up to this share of the distance along it
 _RIPPLE = 4.0  # standard deviations of the noise
 _PARALLEL = 0.97  # a cosine
+_FOLD = 0.7  # the greatest cosine between the top of a box and its side
 _ROOM_SIZED = (0.175, 0.8)  # metres: a plane this wide and long is furniture, or part of the building
 _TABLE_SIZED = (0.35, 0.5)  # and so is one of this size, unless it has the sides of a box
 _LEAST_AREA = 0.025  # square metres
@@ -17,14 +19,15 @@ _MAX_PLANES = 60
 
 def join_planes(facets: Facets, borders: Borders) -> np.ndarray:
     """(F,) groups of facets that continue one plane with no step between them."""
-    f, b = facets, borders
-    level = (b.touching > b.links / 2) & (np.abs(b.shift) < 2 * b.noise)
-    level &= np.abs(b.rise - b.fall) < 6 * b.noise
-    own, beside = (ends[np.tile(level, 2)] for ends in b.both_ways()[:2])
+    level = (borders.touching > borders.links / 2) & (np.abs(borders.shift) < 2 * borders.noise)
+    level &= np.abs(borders.rise - borders.fall) < 6 * borders.noise
+    own, beside = (ends[np.tile(level, 2)] for ends in borders.both_ways()[:2])
     order = np.argsort(own, kind="stable")
-    starts = np.searchsorted(own[order], np.arange(len(f) + 1))
-    seeds = np.argsort(-f.counts, kind="stable")
-    return _flood(seeds, starts, beside[order], f.centres, f.normals, f.scatter, f.noise.copy())
+    starts = np.searchsorted(own[order], np.arange(len(facets) + 1))
+    seeds = np.argsort(-facets.counts, kind="stable")
+    return _flood(
+        seeds, starts, beside[order], facets.centres, facets.normals, facets.scatter, facets.noise.copy()
+    )
 
 
 def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.ndarray:
@@ -33,30 +36,30 @@ def find_supports(facets: Facets, borders: Borders, convex: np.ndarray) -> np.nd
     A support is a plane that is large, or that the rest of the scene lies in front of. `convex` marks the
     convex borders, by which the face of a box is known.
     """
-    f, b = facets, borders
-    own, beside, _, _ = b.both_ways()
-    sides = np.bincount(own, f.area[beside] * np.tile(convex & (b.cosine < 0.7), 2), len(f)) / f.area
-    supports = np.full(len(f), -1, np.int32)
-    for facet in np.argsort(-f.area, kind="stable")[:_MAX_PLANES]:
-        if f.area[facet] < min(_LEAST_AREA, f.area.sum() / 2):
+    own, beside, _, _ = borders.both_ways()
+    folds = np.tile(convex & (borders.cosine < _FOLD), 2)
+    sides = np.bincount(own, facets.area[beside] * folds, len(facets)) / facets.area
+    supports = np.full(len(facets), -1, np.int32)
+    for facet in np.argsort(-facets.area, kind="stable")[:_MAX_PLANES]:
+        if facets.area[facet] < min(_LEAST_AREA, facets.area.sum() / 2):
             break
         if supports[facet] >= 0:
             continue
-        heights = f.heights(facet, f.centres)
-        tolerance = 3 * f.noise + _WARP * np.linalg.norm(f.centres - f.centres[facet], axis=1)
-        parallel = f.normals @ f.normals[facet] > _PARALLEL
-        parts = np.hypot(heights, f.thickness(np.arange(len(f)), f.normals[facet])) < tolerance
+        heights = facets.heights(facet, facets.centres)
+        tolerance = 3 * facets.noise + _WARP * np.linalg.norm(facets.centres - facets.centres[facet], axis=1)
+        parallel = facets.normals @ facets.normals[facet] > _PARALLEL
+        parts = np.hypot(heights, facets.thickness(np.arange(len(facets)), facets.normals[facet])) < tolerance
         parts &= (supports < 0) & parallel & (sides < 0.03)
         # What borders a plane and has not joined it is parted from it by a step, and lies on it.
-        planes = (b.first == facet) | (supports[b.first] >= 0)
-        parts[b.second[planes & (b.cosine > _PARALLEL) & (b.touching > 0)]] = False
+        planes = (borders.first == facet) | (supports[borders.first] >= 0)
+        parts[borders.second[planes & (borders.cosine > _PARALLEL) & (borders.touching > 0)]] = False
         parts[facet] = True
 
-        size = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(f.scatter[facet])[1:], 0))
+        size = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(facets.scatter[facet])[1:], 0))
         continues = ((supports >= 0) & parallel & (np.abs(heights) < 3 * tolerance)).any()
         is_large = (size > _ROOM_SIZED).all() or (continues and size[1] > _TABLE_SIZED[1])
-        is_backdrop = f.counts[heights < -3 * tolerance].sum() < 0.1 * f.counts[parts].sum()
-        is_backdrop &= f.counts[heights > 3 * tolerance].sum() > 0.02 * f.counts[parts].sum()
+        is_backdrop = facets.counts[heights < -3 * tolerance].sum() < 0.1 * facets.counts[parts].sum()
+        is_backdrop &= facets.counts[heights > 3 * tolerance].sum() > 0.02 * facets.counts[parts].sum()
         if is_large or (sides[facet] < 0.25 and (is_backdrop or (size > _TABLE_SIZED).all())):
             supports[parts] = facet
     return supports
@@ -69,21 +72,21 @@ def extend_supports(
 
     A thin thing may lie within a plane's warp, but it stands clear of the plane where the two meet.
     """
-    f, b, wholes = facets, borders, facets.merged(groups)
+    wholes = facets.merged(groups)
     count, supports = len(wholes), supports.copy()
-    own, beside, links, touching = b.both_ways()
+    own, beside, links, touching = borders.both_ways()
     outline = np.bincount(groups[own], links * (groups[own] != groups[beside]), count)
-    folds = np.tile(convex & (b.cosine < 0.7), 2)
-    middle, steps = np.tile(b.middle, (2, 1)), np.concatenate([-b.shift, b.shift])
+    folds = np.tile(convex & (borders.cosine < _FOLD), 2)
+    middle, steps = np.tile(borders.middle, (2, 1)), np.concatenate([-borders.shift, borders.shift])
     is_placed = np.bincount(groups[own], touching * (supports[beside] >= 0), count) > 0
-    for plane in np.flatnonzero(supports == np.arange(len(f))):
-        heights = f.heights(plane, wholes.centres)
-        thickness = wholes.thickness(np.arange(count), f.normals[plane])
-        distances = np.linalg.norm(wholes.centres - f.centres[plane], axis=1)
+    for plane in np.flatnonzero(supports == np.arange(len(facets))):
+        heights = facets.heights(plane, wholes.centres)
+        thickness = wholes.thickness(np.arange(count), facets.normals[plane])
+        distances = np.linalg.norm(wholes.centres - facets.centres[plane], axis=1)
         near = np.hypot(heights, thickness) < _RIPPLE * wholes.noise + _WARP * distances
         contact = touching * (supports[beside] == plane)
         length = np.bincount(groups[own], contact, count)
-        level = np.bincount(groups[own], contact * (f.heights(plane, middle) - steps / 2), count)
+        level = np.bincount(groups[own], contact * (facets.heights(plane, middle) - steps / 2), count)
         relief = np.hypot((heights - level / np.maximum(length, 1)) * (length > 0), thickness)
         near &= (relief < _RIPPLE * wholes.noise + _WARP * wholes.radii) & ((length > 0) | ~is_placed)
         near |= np.bincount(groups[own], contact * folds, count) > outline / 4

@@ -1,87 +1,17 @@
-"""Facets: patches that are flat to within the noise. A curved surface becomes several."""
+"""Growing facets from surfels."""
 
 import numpy as np
 
 from tagmask.jit import kernel
-from tagmask.segment.surfels import Surfels
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.surfels import Surfels
+from tagmask.segment.solids.vectors import dot, squared_distance
 
 _LEAST_SURFELS = 8
 _FLAT = 3.0  # the most roughness of a surfel that a facet grows through
 _THICKNESS = 3.0  # how far from its plane a facet grows, in standard deviations of the noise
 _TURN = 0.25  # how far its normals differ, in radians, besides their wobble
 _LINK = 6.0  # neighbours farther apart than this many spacings are not on one surface
-_ALIKE = 0.1  # the most contrast between two parts of one plain thing
-
-
-class Facets:
-    """A partition of surfels into F patches, each with a plane.
-
-    Attributes
-    ----------
-    labels : (surfels,) int32
-    centres, normals : (F, 3)
-    scatter : (F, 3, 3) the covariance of its points.
-    colours : (F, 3) mean RGB.
-    counts, area, noise, spacing : (F,) its surfels, their total area, and their means.
-    """
-
-    def __init__(self, labels: np.ndarray, sums: np.ndarray) -> None:
-        self.labels, self._sums = labels, sums
-        self.counts, self.area = sums[:, 0], sums[:, 10]
-        means = sums / sums[:, :1]
-        self.centres, self.colours = means[:, 1:4].copy(), means[:, 7:10]
-        self.normals = means[:, 4:7] / (np.linalg.norm(means[:, 4:7], axis=1, keepdims=True) + 1e-12)
-        self.noise, self.spacing = means[:, 11], means[:, 12]
-        self.scatter = means[:, 13:].reshape(-1, 3, 3) - self.centres[:, :, None] * self.centres[:, None, :]
-
-    def __len__(self) -> int:
-        return len(self.centres)
-
-    def merged(self, groups: np.ndarray) -> "Facets":
-        """One facet for each of the (F,) groups, which are numbered from 0 without gaps."""
-        width = self._sums.shape[1]
-        sums = np.bincount((groups[:, None] * width + np.arange(width)).ravel(), self._sums.ravel())
-        return Facets(groups.astype(np.int32).take(self.labels), sums.reshape(-1, width))
-
-    @property
-    def radii(self) -> np.ndarray:
-        """(F,) the RMS distance of its points from its centre."""
-        return np.sqrt(np.maximum(np.einsum("ijj", self.scatter), 1e-12))
-
-    def largest(self, among: np.ndarray, limit: int) -> np.ndarray:
-        """Up to `limit` of the facets that (F,) `among` marks, those with the most surfels first."""
-        marked = np.flatnonzero(among)
-        return marked[np.argsort(-self.counts[marked], kind="stable")[:limit]]
-
-    def contrast(self, first: np.ndarray | int, second: np.ndarray) -> np.ndarray:
-        """How much the colours of pairs of facets differ, in tint mostly, since shade varies on one thing."""
-        a, b = self.colours[first] + 20, self.colours[second] + 20
-        light_a, light_b = a.sum(axis=-1), b.sum(axis=-1)
-        tint = np.abs(a / light_a[..., None] - b / light_b[..., None]).sum(axis=-1)
-        return tint + 0.1 * np.abs(np.log(light_a / light_b))
-
-    def alike(self, first: np.ndarray | int, second: np.ndarray) -> np.ndarray:
-        """Whether pairs of facets have one colour. In a cloud without colour, none do."""
-        return (self.contrast(first, second) < _ALIKE) & self.colours.any()
-
-    def split(self, surfels: Surfels, labels: np.ndarray, parents: np.ndarray) -> "Facets":
-        """Finer facets, each of which keeps the normal of its parent."""
-        return _measure(surfels, labels, len(parents), self.normals[parents])
-
-    def turned(self, signs: np.ndarray) -> "Facets":
-        """The same facets, with each normal multiplied by its sign."""
-        sums = self._sums.copy()
-        sums[:, 4:7] *= signs[:, None]
-        return Facets(self.labels, sums)
-
-    def heights(self, planes: np.ndarray | int, points: np.ndarray) -> np.ndarray:
-        """How far (..., 3) points lie in front of the planes of some facets."""
-        return np.einsum("...i,...i", points - self.centres[planes], self.normals[planes])
-
-    def thickness(self, facets: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """The standard deviation of some facets' points along (..., 3) unit directions."""
-        variance = np.einsum("...i,...ij,...j", directions, self.scatter[facets], directions)
-        return np.sqrt(np.maximum(variance, 0))
 
 
 def grow_facets(surfels: Surfels) -> Facets:
@@ -89,38 +19,17 @@ def grow_facets(surfels: Surfels) -> Facets:
 
     The normals' signs do not matter. Rough surfels that are near no plane form facets of their own.
     """
-    s = surfels
-    seeds = np.argsort(np.minimum(s.roughness * 16, 255).astype(np.uint8), kind="stable")
-    reach = _LINK * s.spacing + _THICKNESS * s.noise
-    least_cosine = np.where(s.roughness < _FLAT, np.cos(np.minimum(_TURN + 2 * s.wobble, 1)), np.float32(2))
-    labels, planes = _grow(seeds, s.points, s.normals, s.neighbours, s.noise, reach, least_cosine)
-    _spread(labels, planes, s.points, s.neighbours, s.noise, reach)
-    count = _gather_scraps(labels, len(planes), s.points, s.neighbours, reach)
-    return _measure(s, labels, count, planes[:, :3])
-
-
-def _measure(s: Surfels, labels: np.ndarray, count: int, normals: np.ndarray) -> Facets:
-    """The first facets take the given normals, and any others the mean of their surfels'."""
-    sums = _sum(labels, count, s.points, s.normals, s.colours, s.area, s.noise, s.spacing)
-    sums[: len(normals), 4:7] = normals * sums[: len(normals), :1]
-    return Facets(labels, sums)
-
-
-@kernel
-def squared_distance(points: np.ndarray, first: int, second: int) -> float:
-    x = points[first, 0] - points[second, 0]
-    y = points[first, 1] - points[second, 1]
-    z = points[first, 2] - points[second, 2]
-    return x * x + y * y + z * z
-
-
-@kernel
-def dot(first: np.ndarray, row: int, second: np.ndarray, other_row: int) -> float:
-    return (
-        first[row, 0] * second[other_row, 0]
-        + first[row, 1] * second[other_row, 1]
-        + first[row, 2] * second[other_row, 2]
+    seeds = np.argsort(np.minimum(surfels.roughness * 16, 255).astype(np.uint8), kind="stable")
+    reach = _LINK * surfels.spacing + _THICKNESS * surfels.noise
+    least_cosine = np.where(
+        surfels.roughness < _FLAT, np.cos(np.minimum(_TURN + 2 * surfels.wobble, 1)), np.float32(2)
     )
+    labels, planes = _grow(
+        seeds, surfels.points, surfels.normals, surfels.neighbours, surfels.noise, reach, least_cosine
+    )
+    _spread(labels, planes, surfels.points, surfels.neighbours, surfels.noise, reach)
+    count = _gather_scraps(labels, len(planes), surfels.points, surfels.neighbours, reach)
+    return Facets.measure(surfels, labels, count, planes[:, :3])
 
 
 @kernel
@@ -189,7 +98,7 @@ def _refit(
 
     A wide facet gets its least-squares plane. A thin strip, which has none, keeps its mean normal.
     """
-    seed, m = members[0], moments
+    seed, m = members[0], moments  # sums of x, y, z, xx, yy, zz, xy, xz, yz, and the normals
     for member in members[fitted:]:
         x, y = points[member, 0] - points[seed, 0], points[member, 1] - points[seed, 1]
         z = points[member, 2] - points[seed, 2]
@@ -275,30 +184,3 @@ def _gather_scraps(
             for member in queue[:tail]:
                 labels[member] = nearest
     return count
-
-
-@kernel
-def _sum(
-    labels: np.ndarray,
-    count: int,
-    points: np.ndarray,
-    normals: np.ndarray,
-    colours: np.ndarray,
-    area: np.ndarray,
-    noise: np.ndarray,
-    spacing: np.ndarray,
-) -> np.ndarray:
-    sums = np.zeros((count, 22))
-    for surfel, facet in enumerate(labels):
-        sums[facet, 0] += 1
-        sums[facet, 10] += area[surfel]
-        sums[facet, 11] += noise[surfel]
-        sums[facet, 12] += spacing[surfel]
-        for axis in range(3):
-            along = np.float64(points[surfel, axis])
-            sums[facet, 1 + axis] += along
-            sums[facet, 4 + axis] += normals[surfel, axis]
-            sums[facet, 7 + axis] += colours[surfel, axis]
-            for other in range(3):
-                sums[facet, 13 + 3 * axis + other] += along * points[surfel, other]
-    return sums

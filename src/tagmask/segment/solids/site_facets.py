@@ -3,8 +3,8 @@
 import numpy as np
 
 from tagmask.jit import kernel
-from tagmask.segment.facets import Facets
-from tagmask.segment.surfels import Surfels
+from tagmask.segment.solids.facets import Facets
+from tagmask.segment.solids.surfels import Surfels
 
 
 def site_facets(sites: np.ndarray, owners: np.ndarray, surfels: Surfels, facets: Facets) -> np.ndarray:
