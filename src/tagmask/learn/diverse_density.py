@@ -1,8 +1,8 @@
 """EM-DD: a point in feature space near some instance of every positive bag, and far from all others."""
 
 from collections.abc import Sequence
-from numbers import Integral
-from typing import Self
+from numbers import Integral, Real
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,7 @@ class EMDD(BagClassifier):
     standardize : whether equal scales mean equal in standard deviations, or in the features' own units.
     max_iter, tol : EM stops after this many rounds, or when a round gains less than this share.
     random_state : picks the instances to try as starts, when there are over a thousand.
+    pos_label : the label of the bags that hold a positive instance; by default, the greater of the two.
 
     Attributes
     ----------
@@ -50,6 +51,7 @@ class EMDD(BagClassifier):
         max_iter: int = 20,
         tol: float = 0.01,
         random_state: int | None = 0,
+        pos_label: Any = None,
     ) -> None:
         self.restarts = restarts
         self.alpha = alpha
@@ -58,6 +60,7 @@ class EMDD(BagClassifier):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.pos_label = pos_label
 
     @property
     def fitted_names(self) -> tuple[str, ...]:
@@ -68,10 +71,12 @@ class EMDD(BagClassifier):
         """Learn the concept and the scales."""
         check_range("restarts", self.restarts, Integral)
         check_range("max_iter", self.max_iter, Integral)
-        self._require("alpha", self.alpha >= 0, "at least 0")
-        self._require("noise", 0 <= self.noise < 0.5, "at least 0 and below 0.5")
-        stacked, positive = self._training_set(bags, y)
-        mean, spread = stacked.standardize(self.standardize)
+        for name, limit in (("alpha", np.inf), ("noise", 0.5), ("tol", 1)):
+            value = getattr(self, name)
+            self._require(
+                name, isinstance(value, Real) and 0 <= float(value) < limit, f"at least 0 and below {limit}"
+            )
+        stacked, positive = self._training_set(bags, y, self.standardize)
         # One common unit keeps the optimiser's steps sensible whatever the features' size.
         unit = float(stacked.instances.std()) or 1.0
         stacked.instances[:] /= unit
@@ -82,15 +87,15 @@ class EMDD(BagClassifier):
         self.loss_, parameters, nearest, self.n_iter_ = runs[self.restart_losses_.argmin()]
         self.converged_ = self.n_iter_ < self.max_iter
         concept, log_weights = parameters.reshape(2, -1)
-        self.concept_ = mean + concept * spread * unit
-        self.scales_ = np.exp(log_weights / 2) / (spread * unit)
+        self.concept_ = stacked.mean + concept * stacked.spread * unit
+        self.scales_ = np.exp(log_weights / 2) / (stacked.spread * unit)
         self.threshold_ = _best_threshold(_distances(parameters, nearest), positive)
         return self
 
     def predict_proba(self, bags: Sequence[ArrayLike]) -> np.ndarray:
         """(bags, 2). The model's probability, with its scales stretched to give one half at `threshold_`."""
-        chance = 0.5 ** (1 - self.decision_function(bags) / self.threshold_)
-        return np.column_stack([1 - chance, chance])
+        chance = 0.5 ** (1 - self._score_bags(bags) / self.threshold_)
+        return np.column_stack([1 - chance, chance] if self._positive_index else [chance, 1 - chance])
 
     def _score(self, instances: np.ndarray) -> np.ndarray:
         return self.threshold_ - (instances - self.concept_) ** 2 @ self.scales_**2

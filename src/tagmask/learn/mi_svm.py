@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +36,7 @@ class MISVM(BagClassifier):
     gamma : of the RBF kernel; "scale" is one over the features' total variance.
     class_weight : "balanced" gives each round's positive and negative instances the same total cost.
     standardize : whether features are scaled to unit variance first.
+    pos_label : the label of the bags that hold a positive instance; by default, the greater of the two.
 
     Attributes
     ----------
@@ -56,6 +57,7 @@ class MISVM(BagClassifier):
         class_weight: str | None = None,
         standardize: bool = True,
         max_iter: int = 50,
+        pos_label: Any = None,
     ) -> None:
         self.level = level
         self.kernel = kernel
@@ -64,6 +66,7 @@ class MISVM(BagClassifier):
         self.class_weight = class_weight
         self.standardize = standardize
         self.max_iter = max_iter
+        self.pos_label = pos_label
 
     @property
     def fitted_names(self) -> tuple[str, ...]:
@@ -74,10 +77,9 @@ class MISVM(BagClassifier):
     def fit(self, bags: Sequence[ArrayLike], y: ArrayLike) -> Self:
         """Learn the SVM and the instances' labels."""
         self._check_settings()
-        stacked, positive = self._training_set(bags, y)
-        mean, spread = stacked.standardize(self.standardize)
+        stacked, positive = self._training_set(bags, y, self.standardize)
         make_solver = self._linear_solver if self.kernel == "linear" else self._rbf_solver
-        solve = make_solver(stacked.instances, mean, spread)
+        solve = make_solver(stacked.instances, stacked.mean, stacked.spread)
 
         in_positive = positive.repeat(stacked.sizes)
         labels, shares = in_positive, np.ones(len(in_positive))
@@ -151,5 +153,8 @@ class MISVM(BagClassifier):
     def _score(self, instances: np.ndarray) -> np.ndarray:
         if self.kernel == "linear":
             return instances @ self.coef_ + self.intercept_
-        similarities = rbf_kernel(instances * self.scales_, self.support_vectors_ * self.scales_, gamma=1)
+        # The kernel expands its squares, which would cancel far from the origin.
+        centre = self.support_vectors_[0]
+        rows, vectors = ((each - centre) * self.scales_ for each in (instances, self.support_vectors_))
+        similarities = rbf_kernel(rows, vectors, gamma=1)
         return similarities @ self.dual_coef_ + self.intercept_
