@@ -61,11 +61,18 @@ def voxelize(xyz: ArrayLike, size: float = VOXEL_SIZE, origin: ArrayLike | None 
     """Sort (..., 3) points into cubes of side `size`, one of which has a corner at `origin` (default: zero).
 
     Points that are not finite are skipped. A point on a face goes to the cube farther from the
-    origin, so that turning a cloud by right angles turns its voxels with it.
+    origin, so that turning a cloud by right angles turns its voxels with it; at zero, where neither is
+    farther, it goes to the positive side. If every point is on a corner, each corner gets a cube.
     """
     if not 0 < size < np.inf:
         raise InputError(f"the voxel size must be above 0, not {size}")
-    points = as_points(xyz if origin is None else np.subtract(xyz, origin))
+    points = as_points(xyz)
+    if origin is not None:
+        if np.shape(origin) not in ((), (3,)) or not np.isfinite(origin).all():
+            raise InputError(f"origin must be x, y and z, in metres, not {origin!r}")
+        points = as_points(np.subtract(xyz, origin))
+    if _on_corners(points[:: 1 + len(points) // 1000], size) and _on_corners(points, size):
+        points = points + np.float32(size / 2)
     keys = _keys(points, float(size))
     order = np.flatnonzero(keys >= 0)
     order = order[np.argsort(keys[order])]
@@ -81,6 +88,12 @@ def as_points(xyz: ArrayLike) -> np.ndarray:
     if np.ndim(xyz) < 2 or np.shape(xyz)[-1] != 3:
         raise InputError(f"xyz must have the shape (N, 3) or (H, W, 3), not {np.shape(xyz)}")
     return np.require(xyz, np.float32, ["C", "W"]).reshape(-1, 3)
+
+
+def _on_corners(points: np.ndarray, size: float) -> bool:
+    """Whether a cloud is made of multiples of `size`, which rounding would scatter to either side."""
+    cells = points[np.isfinite(points)] / np.float64(size)
+    return bool((np.abs(cells - cells.round()) < 1e-3).all())
 
 
 @kernel

@@ -58,6 +58,19 @@ def test_only_the_invariant_form_survives_all_24_turns():
         assert spread["invariant"] < 1e-12 and min(spread["summed"], spread["oriented"]) > 1e-3
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_points_on_the_grid_s_corners_get_a_voxel_each(dtype):
+    cells = np.indices((75, 2, 2)).reshape(3, -1).T - (35, 1, 0)
+    corners = (cells * 0.01).astype(dtype)
+    assert np.allclose(c3hlac(corners, RGB, "oriented"), c3hlac((cells + 0.5) * 0.01, RGB, "oriented"))
+    assert np.ptp([c3hlac(corners @ turn, RGB) for turn in TURNS], axis=0).max() < 1e-12
+
+
+def test_map_coordinates_and_plain_lists_make_no_difference():
+    far = XYZ + np.array([500_000, 4_000_000, 30])
+    assert np.allclose(c3hlac(far.tolist(), RGB.tolist()), c3hlac(XYZ, RGB))
+
+
 def test_scaling_by_pairs_ignores_a_patch_s_tilt():
     flat = np.pad(np.indices((60, 60)).reshape(2, -1).T * 0.002, ((0, 0), (0, 1))) + 0.001
     tilted, rgb = (
@@ -103,6 +116,10 @@ def test_otsu_maximises_the_variance_between_classes():
     ("xyz", "rgb", "options", "message"),
     [
         (XYZ, RGB / 255, {}, "uint8"),
+        (XYZ, RGB * np.uint16(256), {}, "from 0 to 255"),
+        (XYZ, RGB, {"origin": (1, 2)}, "origin must be"),
+        (XYZ, RGB, {"thresholds": np.nan}, "red, green and blue"),
+        (XYZ[:0], RGB[:0], {}, "no valid points"),
         (XYZ, RGB[1:], {}, "shape of xyz"),
         (XYZ * np.nan, RGB, {}, "no valid points"),
         (XYZ, RGB, {"form": "round"}, "oriented, summed, invariant"),

@@ -7,12 +7,13 @@ from scipy import sparse
 from tagmask.errors import InputError
 from tagmask.jit import kernel
 from tagmask.regions import Regions
-from tagmask.voxels import DIRECTIONS, VOXEL_SIZE, Voxels, voxelize
+from tagmask.voxels import DIRECTIONS, VOXEL_SIZE, Voxels, as_points, voxelize
 
 FORMS = ("oriented", "summed", "invariant")
 SCALINGS = ("none", "voxels", "pairs")
 THRESHOLDS = (127, 127, 127)
 
+_FAR = 100.0  # metres
 _UPPER = np.triu_indices(6)
 # A binary channel times itself or its complement says nothing new, which leaves 12 of the 21.
 _ACROSS_CHANNELS = _UPPER[0] // 2 != _UPPER[1] // 2
@@ -29,7 +30,7 @@ def c3hlac(
     form: str = "invariant",
     *,
     scaling: str = "voxels",
-    thresholds: ArrayLike = THRESHOLDS,
+    thresholds: ArrayLike | None = None,
     voxel_size: float = VOXEL_SIZE,
     origin: ArrayLike | None = None,
 ) -> np.ndarray:
@@ -43,7 +44,7 @@ def c3hlac(
         does. "invariant" (87) also adds their opposites, so no right-angled turn changes it.
     scaling : "none"; "voxels" divides by the number of voxels, as the paper does; "pairs" divides
         the neighbour terms by the number of touching pairs instead, which a tilt changes.
-    thresholds : red, green and blue. A binary channel is on strictly above its threshold.
+    thresholds : red, green and blue; 127 by default. A binary channel is on strictly above its threshold.
     voxel_size, origin : the side of a voxel and a corner of one, in metres.
 
     Returns
@@ -68,7 +69,7 @@ def c3hlac_regions(
     form: str = "invariant",
     *,
     scaling: str = "voxels",
-    thresholds: ArrayLike = THRESHOLDS,
+    thresholds: ArrayLike | None = None,
     voxel_size: float = VOXEL_SIZE,
     origin: ArrayLike | None = None,
 ) -> np.ndarray:
@@ -122,12 +123,24 @@ def _coloured_voxels(
     xyz: ArrayLike, rgb: ArrayLike, size: float, origin: ArrayLike | None
 ) -> tuple[Voxels, np.ndarray]:
     colours = np.asarray(rgb)
-    if colours.dtype != np.uint8 or colours.shape != np.shape(xyz):
+    if colours.dtype.kind not in "iu" or colours.shape != np.shape(xyz):
         raise InputError(
             f"rgb must be uint8 with the shape of xyz, {np.shape(xyz)}, not {colours.dtype} {colours.shape}"
         )
-    voxels = voxelize(xyz, size, origin)
+    if colours.dtype != np.uint8 and ((colours < 0) | (colours > 255)).any():
+        raise InputError(f"rgb must be from 0 to 255, not from {colours.min()} to {colours.max()}")
+    voxels = voxelize(xyz, size, _nearby_corner(xyz, size) if origin is None else origin)
     return voxels, voxels.mean(colours.reshape(-1, 3))
+
+
+def _nearby_corner(xyz: ArrayLike, size: float) -> np.ndarray | None:
+    """For a cloud in map coordinates, which float32 cannot hold, a corner of the grid to measure from."""
+    points = as_points(xyz)
+    sample = points[:: 1 + len(points) // 1000].astype(np.float64)
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    if not (size > 0 and len(sample)) or np.abs(middle := np.median(sample, axis=0)).max() < _FAR:
+        return None
+    return (middle / size).round() * size
 
 
 def _rows(
@@ -157,14 +170,15 @@ def _rows(
 
 def _sums(
     colours: np.ndarray,
-    thresholds: ArrayLike,
+    thresholds: ArrayLike | None,
     form: str,
     pairs: np.ndarray,
     voxel_rows: np.ndarray,
     pair_rows: np.ndarray,
     rows: int,
 ) -> np.ndarray:
-    if np.shape(thresholds) not in ((), (3,)):
+    thresholds = THRESHOLDS if thresholds is None else thresholds
+    if np.shape(thresholds) not in ((), (3,)) or not np.isfinite(np.asarray(thresholds, float)).all():
         raise InputError(f"thresholds must be one level each for red, green and blue, not {thresholds!r}")
     angles, on = colours * (np.pi / 2 / 255), colours > np.asarray(thresholds)
     states = np.ones((len(colours), 13))
