@@ -1,4 +1,4 @@
-"""Diverse density, counted directly: what is like something in each scene with a class, and nothing without."""
+"""Diverse density, counted directly: what resembles part of each scene with a class, and none without."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ EXEMPLARS_PER_CLASS = 64
 WIDEST_GAP = 0.45
 # Likeness is 0 for a typical other class and 1 for a typical member. With a classifier's log odds, at
 # `CONFIDENCE_WEIGHT` each, it must reach `FAMILIAR`.
-FAMILIAR = 0.55
+FAMILIAR = 0.45
 CONFIDENCE_WEIGHT = 0.2
 SHARPNESS = 10
 

@@ -12,12 +12,14 @@ from tagmask.dataset import Record
 from tagmask.describe.backbone import MIDDLE_WIDTH
 from tagmask.describe.colour import COLOUR_BINS
 from tagmask.describe.extent import EXTENT_BINS
+from tagmask.describe.local_contrast import local_contrast
 from tagmask.labels import Labels
 from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances, OwnClasses
+from tagmask.learn.pixel_gains import PixelSums, pixel_sums
 from tagmask.recipes.default.appearance import FINE, Appearance, Eye, token_map
 from tagmask.recipes.default.geometry import Geometry, find_geometry
-from tagmask.regions import Regions
+from tagmask.regions import Regions, resample
 from tagmask.run.cache import Arrays, Memo
 from tagmask.segment.feature_clusters import cluster_features
 from tagmask.supervision import project
@@ -53,6 +55,7 @@ class Example:
 
     instances: Instances
     samples: dict[str, Samples]
+    pixels: PixelSums | None = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,9 @@ class Describer:
         instances = _instances(
             look, cover, np.zeros(len(parts), bool), self._project(labels, parts, look.shape)
         )
-        return Example(instances, {"photo": self._tokens(look, cover, labels, rng)})
+        return Example(
+            instances, {"photo": self._tokens(look, cover, labels, rng)}, self._pixels(look, labels)
+        )
 
     def _of_frame(
         self,
@@ -118,7 +123,7 @@ class Describer:
         samples |= self._solids(
             geometry, overlap, labels, solid=geometry.with_tokens(look), cloud=voxel_features
         )
-        return Example(instances, samples)
+        return Example(instances, samples, self._pixels(look, labels))
 
     def _of_cloud(self, geometry: Geometry, features: np.ndarray, labels: Labels) -> Example:
         count, solids = len(geometry.support), geometry.regions
@@ -138,7 +143,7 @@ class Describer:
     def _tokens(
         self, look: Appearance, cover: sparse.csr_array, labels: Labels, rng: np.random.Generator
     ) -> Samples:
-        """A sample of the tokens that favours small clusters and small drawn areas, weighted to make up for it."""
+        """A sample of tokens that favours small clusters and drawn areas, weighted to make up for that."""
         grid = Regions.from_partitions([token_map(look.grid, look.fine.shape[:2])])
         own = self._project(labels, grid, look.shape)
         overlap = cover.T.tocsr()
@@ -166,6 +171,12 @@ class Describer:
             head: Samples(values[rows].astype(np.float16), weights[rows], overlap[rows], own.subset(rows))
             for head, values in features.items()
         }
+
+    def _pixels(self, look: Appearance, labels: Labels) -> PixelSums | None:
+        if labels.mask is None:
+            return None
+        mask = resample(labels.mask.indices(self.classes), look.fine.shape[:2])
+        return pixel_sums(local_contrast(look.fine), mask, FINE + 2)
 
     def _project(self, labels: Labels, regions: Regions, shape: tuple[int, ...]) -> OwnClasses:
         return OwnClasses.of(project(labels, regions, self.classes, shape))

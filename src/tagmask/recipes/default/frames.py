@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from tagmask.combine.specks import connected_patches
 from tagmask.combine.voting import vote
 from tagmask.recipes.default.appearance import FINE
 from tagmask.recipes.default.geometry import OBJECTS, SURFACES, Geometry
@@ -69,6 +70,7 @@ def _without_halos(field: Field, geometry: Geometry) -> Field:
     """Tokens beside a thing take after it, so there a support takes after the support farther out."""
     shape = field.probabilities.shape[:2]
     kinds = geometry.site_map((thing_parts(geometry) >= 0).astype(int), shape)
+    kinds[_enclosed(geometry.site_map(thing_parts(geometry), shape))] = -1
     near = cv2.dilate((kinds == 1).astype(np.uint8), np.ones((HALO, HALO), np.uint8)).astype(bool)
     far = ((kinds == 0) & ~near).astype(np.float32)[..., None]
     around = cv2.blur(field.probabilities * far, (4 * HALO + 1,) * 2).reshape(field.probabilities.shape)
@@ -77,6 +79,13 @@ def _without_halos(field: Field, geometry: Geometry) -> Field:
     return replace(
         field, probabilities=np.where(halo, around / np.maximum(totals, 1e-3), field.probabilities)
     )
+
+
+def _enclosed(things: np.ndarray) -> np.ndarray:
+    """Where one thing surrounds what is not a thing. The bottom of a bowl lies in the table's plane."""
+    patches = connected_patches(np.pad(things, 1, constant_values=-2))
+    neighbours = np.bincount(patches.adjacency()[0].ravel(), minlength=patches.atom_count)
+    return (neighbours == 1)[patches.atoms[1:-1, 1:-1]] & (things < 0) & (things >= 0).any()
 
 
 def _grown(regions: Regions, parts: np.ndarray, chosen: np.ndarray) -> np.ndarray:

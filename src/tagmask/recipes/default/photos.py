@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from tagmask.combine.detail import colour_detail
 from tagmask.combine.voting import vote
+from tagmask.describe.local_contrast import local_contrast
 from tagmask.recipes.default.appearance import FINE, Appearance
 from tagmask.regions import Regions, resample
 from tagmask.segment.graph_based import felzenszwalb
@@ -17,6 +18,7 @@ SCALES = (30, 100, 300)
 LEAST_SIZES = (6, 15, 40)
 VOTE_WEIGHT = 0.55
 DETAIL_WINDOW = 2 * FINE + 5
+LEAST_GAIN = 0.1
 # Only classes that reach this probability somewhere are carried on to the pixels.
 CONTENDER = 0.05
 MOST_CONTENDERS = 128  # the channels that OpenCV takes
@@ -46,8 +48,11 @@ class Field:
         return regions, probabilities
 
 
-def spread_tokens(look: Appearance, logits: np.ndarray, wanted: np.ndarray) -> Field:
-    """From (tokens, classes) logits to the fine grid. Classes marked `wanted` are always contenders."""
+def spread_tokens(look: Appearance, logits: np.ndarray, gains: np.ndarray, wanted: np.ndarray) -> Field:
+    """From (tokens, classes) logits to the fine grid.
+
+    `gains` are those of `fit_pixel_gains`. Classes marked `wanted` are always contenders.
+    """
     peaks = softmax(logits, axis=1).max(axis=0) + wanted
     count = np.clip((peaks > CONTENDER).sum(), 1, MOST_CONTENDERS)
     contenders = np.sort(np.argsort(-peaks, kind="stable")[:count])
@@ -58,8 +63,12 @@ def spread_tokens(look: Appearance, logits: np.ndarray, wanted: np.ndarray) -> F
     segmentations = felzenszwalb(look.fine, SCALES, sigma=0.3, min_size=LEAST_SIZES)
     regions = Regions.from_partitions(segmentations)
     votes = vote(regions, regions.pool(regions.sum_atoms(own)) / regions.sizes[:, None])
-    mixed = VOTE_WEIGHT * votes.take(regions.atoms, axis=0) + (1 - VOTE_WEIGHT) * own
-    mixed += colour_detail(own, look.fine, DETAIL_WINDOW)
+    mixed = VOTE_WEIGHT * (votes.take(regions.atoms, axis=0) - own) + colour_detail(
+        own, look.fine, DETAIL_WINDOW
+    )
+    if np.abs(gains[:, contenders]).max() > LEAST_GAIN:
+        own = softmax(fine + local_contrast(look.fine) @ gains[:, contenders], axis=2)
+    mixed += own
     return Field(mixed.clip(1e-4, 1), contenders, segmentations)
 
 

@@ -19,7 +19,8 @@ def predict(scene: Scene, heads: Heads, eye: Eye, prior: Labels, memo: Memo) -> 
         raise InputError("the model learned from clouds, so it needs depth or a cloud, not a plain photo")
     classes = heads.classes
     look = eye(lambda: scene, memo)
-    field = spread_tokens(look, heads.logits("photo", look.features, prior), heads.allowed(prior))
+    logits = heads.logits("photo", look.features, prior)
+    field = spread_tokens(look, logits, heads.state["photo.gains"], heads.allowed(prior))
     if scene.kind == "photo":
         regions, probabilities = field.on_atoms(capped_shape(scene.shape, WORKING_PIXELS), len(classes))
         return outline(scene, regions, probabilities, classes, prior=prior)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from tagmask.describe.extent import EXTENT_BINS
+from tagmask.describe.local_contrast import CONTRASTS
 from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND
 from tagmask.learn.assignment import Assignment, assign
@@ -14,6 +15,7 @@ from tagmask.learn.embedding import fit_embedding
 from tagmask.learn.head import BATCH, fit_head
 from tagmask.learn.instances import Instances
 from tagmask.learn.novelty import fit_exemplars
+from tagmask.learn.pixel_gains import fit_pixel_gains
 from tagmask.recipes.default.examples import Example, Samples
 from tagmask.recipes.default.heads import to_state
 from tagmask.recipes.default.layout import head_scale, likeness_blocks
@@ -82,7 +84,11 @@ def _teach(
     steps = int(np.clip(100 * len(features) // BATCH, STEPS // 3, STEPS * max(1, len(classes) / 25) ** 0.5))
     scale = head_scale(kind, features)
     head = fit_head(features, targets, weights, scale, steps=steps, seed=seed)
-    if kind == "photo" or classes[0] != BACKGROUND:
+    if kind == "photo":
+        gains = fit_pixel_gains((e.pixels for e, _ in lessons if e.pixels), len(classes), CONTRASTS)
+        gains[:, 0] *= classes[0] != BACKGROUND  # its gain would only repeat the others', reversed
+        return to_state(kind, head) | {"photo.gains": gains}
+    if classes[0] != BACKGROUND:
         return to_state(kind, head)
     scenes = np.repeat(np.arange(len(taught)), [len(samples.features) for samples, *_ in taught])
     return to_state(
