@@ -11,8 +11,10 @@ from tagmask.learn.head import Head
 from tagmask.learn.novelty import Exemplars
 from tagmask.run.cache import Arrays
 
-# What a prior adds to the log odds of the classes that it says are there.
-PRESENCE_BONUS = 0.5
+# What a prior adds to the log odds of a class against background. A tag has removed the class's rivals,
+# which lets it spread too far. Most of a box is its object.
+TAG_SHIFT = -0.3
+BOX_SHIFT = 0.4
 
 
 def to_state(kind: str, *parts: Head | Exemplars) -> Arrays:
@@ -38,9 +40,11 @@ class Heads:
         """The prior acts here already, so that edges are drawn between the classes that it allows."""
         logits = self._stored(kind, Head)(features)
         if prior.listed is not None:
-            logits += np.where(
-                self.allowed(prior), PRESENCE_BONUS * np.isin(self.classes, list(prior.listed)), -50
-            )
+            shifts = dict.fromkeys(prior.listed, TAG_SHIFT) | {
+                box.name: BOX_SHIFT for box in prior.boxes or ()
+            }
+            shifts[BACKGROUND] = 0
+            logits += np.array([shifts.get(name, -50) for name in self.classes], np.float32)
         return logits
 
     def judge(self, kind: str, features: np.ndarray, prior: Labels) -> tuple[np.ndarray, np.ndarray]:
