@@ -148,7 +148,9 @@ def _fit_planes(
 
 
 @kernel
-def _add_row(centre: np.ndarray, row: np.ndarray, v: float, steepest: float, sums: np.ndarray) -> None:
+def _add_row(
+    centre: np.ndarray, row: np.ndarray, v: np.float32, steepest: np.float32, sums: np.ndarray
+) -> None:
     """Add one row of each cell's window to its moments of offset (u, v) and inverse depth w."""
     zero = np.float32(0)
     for x in range(sums.shape[1]):

@@ -47,7 +47,7 @@ def join_hollows(facets: Facets, groups: np.ndarray, free: np.ndarray) -> np.nda
     usable = (np.bincount(groups, ~free) == 0) & (wholes.counts >= _LEAST_SURFELS)
     bulging = np.flatnonzero(usable & (bulge > FLAT_BULGE))
     joins = []
-    for hollow in np.flatnonzero(usable & (bulge < FLAT_BULGE)):
+    for hollow in np.flatnonzero(usable & (bulge < FLAT_BULGE)).tolist():
         distances = np.linalg.norm(wholes.centres[bulging] - wholes.centres[hollow], axis=1)
         scale = radii[bulging] / radii[hollow]
         walls = bulging[(distances < 1.5 * (1 + scale) * radii[hollow]) & (scale < 3) & (scale > 1 / 3)]

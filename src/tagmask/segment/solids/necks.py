@@ -94,6 +94,6 @@ def _notches(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     outline = max(cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
     hull = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
     found = cv2.convexityDefects(outline, hull) if len(hull) > 2 else None
-    defects = np.zeros((0, 4), int) if found is None else found.reshape(-1, 4)
+    defects: np.ndarray = np.zeros((0, 4), int) if found is None else found.reshape(-1, 4)
     defects = defects[defects[:, 3] > 256 * _SLIGHT[0]]
     return outline.reshape(-1, 2)[defects[:, :3]] + corner, defects[:, 3] / 256

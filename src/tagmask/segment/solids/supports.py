@@ -79,7 +79,7 @@ def extend_supports(
     folds = np.tile(convex & (borders.cosine < _FOLD), 2)
     middle, steps = np.tile(borders.middle, (2, 1)), np.concatenate([-borders.shift, borders.shift])
     is_placed = np.bincount(groups[own], touching * (supports[beside] >= 0), count) > 0
-    for plane in np.flatnonzero(supports == np.arange(len(facets))):
+    for plane in np.flatnonzero(supports == np.arange(len(facets))).tolist():
         heights = facets.heights(plane, wholes.centres)
         thickness = wholes.thickness(np.arange(count), facets.normals[plane])
         distances = np.linalg.norm(wholes.centres - facets.centres[plane], axis=1)
