@@ -24,19 +24,19 @@ from tagmask.labels import BACKGROUND, VOID
 from tagmask.recipes.kanezaki2011 import KanezakiRecipe
 from tagmask.recipes.kanezaki2011.features import describe_scene, read_example, read_histograms
 from tagmask.recipes.kanezaki2011.settings import KanezakiSettings
+from tagmask.recipes.settings import make_settings
 from tagmask.regions import Regions
 from tagmask.run.cache import Cache, Memo
 from tagmask.run.runner import Runner
 
-PAPER = KanezakiSettings(form="summed", scaling="voxels", binary=True, whiten=False, damping=0, refine=False)
 UNSCALED, PROPOSED, OURS = "(b) summed", "(d) summed, scaled", "the recipe's, unrefined"
 VARIANTS = {
-    "(a) oriented": replace(PAPER, form="oriented", scaling="none", whiten=True),
-    UNSCALED: replace(PAPER, scaling="none"),
-    "(c) oriented, scaled": replace(PAPER, form="oriented", whiten=True),
-    PROPOSED: PAPER,
-    "invariant, scaled": replace(PAPER, form="invariant"),
-    OURS: KanezakiSettings(refine=False),
+    "(a) oriented": {"paper": "a"},
+    UNSCALED: {"paper": "b"},
+    "(c) oriented, scaled": {"paper": "c"},
+    PROPOSED: {"paper": "d"},
+    "invariant, scaled": {"paper": "d", "form": "invariant"},
+    OURS: {"refine": False},
 }
 LEARNERS = {"EM-DD": "emdd", "mi-SVM": "misvm"}
 PORTIONS = (10, 20, 40, 70, 100)
@@ -104,7 +104,7 @@ def redraw(name: str, train: Dataset, test: Dataset, runner: Runner) -> None:
     rankings: dict[str, dict[str, Ranking]] = {learner: {} for learner in LEARNERS}
     scatters = {}
     for variant, settings in VARIANTS.items():
-        experiment = Experiment(train, test, settings, runner)
+        experiment = Experiment(train, test, make_settings("kanezaki2011", settings), runner)
         for learner, setting in LEARNERS.items():
             rankings[learner][variant] = experiment.rank(setting)
         if variant in (UNSCALED, PROPOSED):

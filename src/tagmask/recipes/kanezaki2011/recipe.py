@@ -75,6 +75,10 @@ class KanezakiRecipe(Recipe):
 
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
         regions, features = describe_scene(scene, self.settings, self.state["thresholds"], memo)
+        if not len(regions):
+            logger.warning(
+                "%s has too few points to hold an object; check that it is in metres", scene.id or "A scene"
+            )
         known = project(prior or Labels(), regions, self.classes, scene.shape)
         scores = np.where(known.allowed, self.score(regions, features), -np.inf)
         claims = claim_objects(regions, scores, regions.layers == MERGE, known.groups)

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from tagmask.describe.voxel_correlation import FORMS, SCALINGS
 from tagmask.errors import InputError
+from tagmask.recipes.settings import check_ranges
 
 _CHOICES = {
     "form": FORMS,
@@ -21,7 +23,7 @@ _RANGES = {
     "shrink": (0.05, 0.95),
     "angle": (1, 90),
     "min_size": (1, math.inf),
-    "plane_area": (0.001, math.inf),
+    "plane_area": (0.001, 1000),
     "components": (1, math.inf),
     "damping": (0, 1),
     "restarts": (1, 1000),
@@ -29,11 +31,21 @@ _RANGES = {
     "noise": (0, 0.49),
     "C": (1e-6, 1e6),
 }
+# The four variants of Section 5.3, with none of our additions. The paper proposes (d).
+_AS_PRINTED: dict[str, Any] = {"binary": True, "damping": 0.0, "alpha": 0.0, "noise": 0.0, "refine": False}
+_PAPER = {
+    "a": _AS_PRINTED | {"form": "oriented", "scaling": "none", "whiten": True},
+    "b": _AS_PRINTED | {"form": "summed", "scaling": "none", "whiten": False},
+    "c": _AS_PRINTED | {"form": "oriented", "scaling": "voxels", "whiten": True},
+    "d": _AS_PRINTED | {"form": "summed", "scaling": "voxels", "whiten": False},
+}
 
 
 @dataclass(frozen=True)
 class KanezakiSettings:
     """Lengths are in metres. Most are arguments of the part named above them."""
+
+    PRESETS: ClassVar = {"paper": _PAPER}
 
     # segment.candidate_segments
     voxel_size: float = 0.01
@@ -66,10 +78,10 @@ class KanezakiSettings:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"the setting {name} must be one of {', '.join(choices)}, not {value!r}")
-        for name, (least, most) in _RANGES.items():
-            if not least <= (value := getattr(self, name)) <= most:
-                wanted = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
-                raise InputError(f"the setting {name} must be {wanted}, not {value}")
+        check_ranges(self, _RANGES)
+        for name in ("level", "kernel", "C"):
+            if self.learner != "misvm" and getattr(self, name) != getattr(KanezakiSettings, name):
+                raise InputError(f"the setting {name} must be given with learner=misvm, which it belongs to")
         if not self.voxel_size <= self.distance <= 10 * self.voxel_size:
             raise InputError(
                 f"the setting distance must be from 1 to 10 times voxel_size ({self.voxel_size}), "

@@ -6,6 +6,7 @@ import tagmask
 from tagmask.demo import render_scenes
 from tagmask.errors import InputError
 from tagmask.labels import VOID, Labels
+from tagmask.recipes.settings import make_settings
 from tagmask.scene import Scene
 
 
@@ -52,7 +53,7 @@ def test_tags_teach_it_to_rank_outline_and_place_objects_in_another_room(model, 
     [
         {"use": "boxes"},
         {"use": "masks"},
-        {"refine": False, "form": "summed", "scaling": "voxels", "binary": True, "whiten": False},
+        {"paper": "d"},
         {"refine": False, "form": "oriented", "components": 20, "learner": "misvm", "kernel": "rbf"},
         {"learner": "misvm", "level": "bag"},
     ],
@@ -64,6 +65,23 @@ def test_other_labels_and_settings_learn_and_survive_saving(scenes, unseen, opti
     loaded = tagmask.Model.load(tmp_path / "model")
     assert np.array_equal(loaded.predict(unseen[0]).region_scores, model.predict(unseen[0]).region_scores)
     assert tagmask.evaluate(loaded, unseen).ranking.rate(4) > 80
+
+
+@pytest.mark.parametrize(("variant", "length"), [("a", 981), ("b", 117), ("c", 981), ("d", 117)])
+def test_the_paper_s_variants_have_none_of_the_additions(scenes, variant, length):
+    recipe = train(scenes, paper=variant, restarts=1).recipe
+    settings, (width, kept) = recipe.settings, recipe.state["axes"].shape
+    assert width == length and (kept <= 100 if length == 981 else kept == 117)
+    assert settings.scaling == ("voxels" if variant in "cd" else "none")
+    assert settings.alpha == settings.noise == settings.damping == 0
+    assert (recipe.state["thresholds"] != 127).any()
+    assert not any(name.startswith("refiner") for name in recipe.state)
+
+
+def test_a_setting_outranks_the_paper_s_variant_in_either_order():
+    for given in ({"form": "invariant", "paper": "d"}, {"paper": "d", "form": "invariant"}):
+        settings = make_settings("kanezaki2011", given)
+        assert (settings.form, settings.scaling) == ("invariant", "voxels")
 
 
 def test_jobs_and_the_cache_change_nothing(scenes, model):
@@ -87,9 +105,10 @@ def test_a_prior_removes_other_classes(model, unseen):
     assert {item.name for item in model.predict(unseen[0], [name]).objects} == {name}
 
 
-def test_a_scene_with_no_candidates_is_background(model):
+def test_a_scene_with_no_candidates_is_background(model, caplog):
     result = model.predict(Scene(np.zeros((2, 3), np.uint8), xyz=[[0, 0, 1], [np.nan, 0, 0]]))
     assert result.mask.tolist() == [0, VOID] and not result.objects
+    assert "check that it is in metres" in caplog.text
 
 
 def test_a_tag_on_every_scene_is_left_out_by_name(scenes, caplog):
@@ -108,7 +127,15 @@ def test_photos_and_colourless_clouds_are_refused_by_name(model, scenes):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("voxel_size", 10), ("shrink", 1), ("form", "x"), ("distance", 0.005)]
+    ("name", "value"),
+    [
+        ("voxel_size", 10),
+        ("shrink", 1),
+        ("form", "x"),
+        ("distance", 0.005),
+        ("paper", "e"),
+        ("kernel", "rbf"),
+    ],
 )
 def test_bad_settings_are_named(scenes, name, value):
     with pytest.raises(InputError, match=f"the setting {name} must be"):
