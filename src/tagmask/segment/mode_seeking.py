@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from tagmask.errors import InputError
 from tagmask.jit import kernel
 from tagmask.scene import Scene
 from tagmask.segment.cells import as_atoms, cell_histograms, centroids, check_map
+from tagmask.segment.graphs import components, joined
 from tagmask.segment.slic import superpixels
 
 _TEXTURE_CELL = 4
@@ -56,7 +56,7 @@ def mean_shift(
     modes = seek_modes(positions / spatial, features, sizes)
 
     pairs, _ = pieces.adjacency()
-    labels = _linked(pairs[_gaps(modes, pairs) < _SAME_MODE**2], len(modes))
+    labels = components(len(modes), *pairs[_gaps(modes, pairs) < _SAME_MODE**2].T)
     return _without_small(labels, pairs, modes, sizes, min_size)[pieces.atoms]
 
 
@@ -92,11 +92,6 @@ def _gaps(features: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", difference, difference)
 
 
-def _linked(pairs: np.ndarray, count: int) -> np.ndarray:
-    graph = sparse.csr_array((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
-
-
 def _without_small(
     labels: np.ndarray, pairs: np.ndarray, modes: np.ndarray, sizes: np.ndarray, min_size: int
 ) -> np.ndarray:
@@ -113,7 +108,7 @@ def _without_small(
             means = sparse.csc_array((shares, labels, np.arange(len(labels) + 1))) @ modes
             gaps, best = _gaps(means, options), np.full(len(areas), np.inf, np.float32)
             np.minimum.at(best, options[:, 0], gaps)
-            labels = _linked(options[gaps == best[options[:, 0]]], len(areas))[labels]
+            labels = joined(labels, options[gaps == best[options[:, 0]]])
     return labels
 
 

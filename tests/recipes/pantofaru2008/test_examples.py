@@ -13,7 +13,7 @@ STRIPS = Regions.from_partitions([COLUMNS // 10])
 
 
 def classes_of_strips(**labels):
-    shares = class_shares(project(Labels(**labels), STRIPS, CLASSES, SHAPE), 0)
+    shares = class_shares(project(Labels(**labels), STRIPS, CLASSES, SHAPE), 0, masked="mask" in labels)
     return [np.flatnonzero(row).tolist() for row in shares]
 
 
@@ -41,6 +41,10 @@ def test_tags_cover_the_whole_photo():
 
 def test_tags_speak_for_the_classes_that_a_scribble_leaves_out():
     assert classes_of_strips(mask=mask(1, 2, 255, 38), tags=["cat", "dog"]) == [[1], [0, 2], [0, 2], [0, 2]]
+
+
+def test_a_click_leaves_the_rest_of_its_photo_to_the_tags():
+    assert classes_of_strips(corrections=mask(1, 10, 255, 30), tags=["cat"]) == [[1], [0, 1], [0, 1], [0, 1]]
 
 
 def test_only_masks_teach_homogeneity_and_pairs():

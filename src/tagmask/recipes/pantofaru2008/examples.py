@@ -38,7 +38,7 @@ class ExampleSampler:
         supervision = project(labels, photo.regions, classes, shape)
         background = classes.index(BACKGROUND) if BACKGROUND in classes else None
         self.drawn = supervision.drawn
-        self.shares = class_shares(supervision, background)
+        self.shares = class_shares(supervision, background, masked=labels.mask is not None)
         self.known = np.flatnonzero(self.drawn.sum(axis=1) >= _KNOWN)
 
     def for_classes(self, each: int) -> Examples:
@@ -74,11 +74,13 @@ class ExampleSampler:
         return possible[np.argsort(self.rng.exponential(size=len(possible)) / weights[possible])[:count]]
 
 
-def class_shares(supervision: Supervision, background: int | None) -> np.ndarray:
+def class_shares(supervision: Supervision, background: int | None, *, masked: bool) -> np.ndarray:
     """(regions, classes) from 0 to 1: how far each region is an example of each class.
 
     A mask gives a region its commonest class. Section 5.3 reads boxes and tags as noisy masks, so a
     region is an example of every class that covers it. Background covers all that no box does.
+    Where the photo is `masked`, they speak only for the classes that the mask leaves out. Clicks alone
+    do not silence them, or the rest of a clicked object would become an example of the other classes.
     """
     drawn = supervision.drawn
     shares = np.where(drawn > drawn.sum(axis=1, keepdims=True) / 2, drawn, 0)
@@ -87,7 +89,7 @@ def class_shares(supervision: Supervision, background: int | None) -> np.ndarray
     shares[drawn[:, lost].argmax(axis=0), lost] = drawn[:, lost].max(axis=0)
     if not supervision.complete:
         return shares
-    covered = supervision.allowed & ~drawn.any(axis=0) & ~drawn.any(axis=1, keepdims=True)
+    covered = supervision.allowed & ~(masked & drawn.any(axis=0)) & ~drawn.any(axis=1, keepdims=True)
     if background is not None:
         for group in supervision.groups:
             covered[group.members, background] &= not group.boxed

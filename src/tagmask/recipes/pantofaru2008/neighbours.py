@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.special import logit
 
 from tagmask.regions import Regions
+from tagmask.segment.graphs import distinct_pairs
 
 _CERTAINTY = 1e-3
 
@@ -20,13 +21,10 @@ def region_neighbours(regions: Regions) -> tuple[np.ndarray, np.ndarray, sparse.
     table = np.column_stack([regions.partition(layer) for layer in np.unique(regions.layers)])
     first, second = table[edges[:, 0]], table[edges[:, 1]]
     parted = first != second
-    first, second = first[parted].astype(np.int64), second[parted].astype(np.int64)
-    keys, pair = np.unique(
-        np.minimum(first, second) * len(regions) + np.maximum(first, second), return_inverse=True
-    )
+    pairs, pair = distinct_pairs(np.minimum(first, second)[parted], np.maximum(first, second)[parted])
     starts = np.append(0, parted.sum(axis=1).cumsum())
-    partings = sparse.csr_array((np.ones(len(pair)), pair, starts), shape=(len(edges), len(keys)))
-    return edges, np.column_stack(np.divmod(keys, len(regions))), partings
+    partings = sparse.csr_array((np.ones(len(pair)), pair, starts), shape=(len(edges), len(pairs)))
+    return edges, pairs, partings
 
 
 def parting_costs(

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -23,6 +22,7 @@ from tagmask.recipes.pantofaru2008.examples import Examples, ExampleSampler
 from tagmask.recipes.pantofaru2008.features import DescribedPhoto, Vocabularies
 from tagmask.recipes.pantofaru2008.neighbours import parting_costs
 from tagmask.recipes.pantofaru2008.segmentations import SEGMENTATION_NAMES
+from tagmask.recipes.pantofaru2008.settings import PantofaruSettings
 from tagmask.regions import Regions
 from tagmask.run.cache import Memo, no_memo
 from tagmask.run.runner import Runner
@@ -37,52 +37,10 @@ _TREE_EXAMPLES = 25_000
 _NOMINAL_EXAMPLES = 10_000  # `cost` is the SVM's C at this many; more examples share the same total
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The settings of `pantofaru2008`.
-
-    Attributes
-    ----------
-    homogeneity : weigh each region's vote by how likely it is to hold one class (Eq. 2, not Eq. 1).
-    random_field, beta : smooth the classes with the random field, and how strongly.
-    tag_odds, box_odds : how much likelier a prior makes a class that it tags, or boxes. The paper has 1.
-    cost : the SVM's cost of an error.
-    balance : 0 weighs each class by its area, and 1 weighs all alike.
-    examples : about how many regions the SVM learns from.
-    landmarks : the size of the SVM's kernel map.
-    """
-
-    homogeneity: bool = True
-    random_field: bool = False
-    beta: float = 0.5
-    tag_odds: float = 2.0
-    box_odds: float = 10.0
-    cost: float = 1.5
-    balance: float = 0.6
-    examples: int = 30_000
-    landmarks: int = 768
-
-    def __post_init__(self) -> None:
-        ranges = {
-            "beta": (0, 100),
-            "tag_odds": (1, 1000),
-            "box_odds": (1, 1000),
-            "cost": (0.001, 1000),
-            "balance": (0, 1),
-            "examples": (100, 300_000),
-            "landmarks": (10, 8000),
-        }
-        for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(
-                    f"the setting {name} must be from {low} to {high}, not {getattr(self, name)}"
-                )
-
-
 class PantofaruRecipe(Recipe):
     """Classify the regions of 18 segmentations, and let them vote on each of their intersections."""
 
-    Settings = Settings
+    Settings = PantofaruSettings
     layer_names = SEGMENTATION_NAMES
 
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
@@ -151,12 +109,7 @@ class PantofaruRecipe(Recipe):
         odds |= {box.name: self.settings.box_odds for box in prior.boxes or ()}
         return np.array([odds.get(name, 1) for name in self.classes], np.float32)
 
-    def smooth(
-        self,
-        photo: DescribedPhoto,
-        regions: Regions,
-        probabilities: np.ndarray,
-    ) -> np.ndarray:
+    def smooth(self, photo: DescribedPhoto, regions: Regions, probabilities: np.ndarray) -> np.ndarray:
         """Section 5.2: the class of each atom of `regions`, which are the photo's, perhaps cut by boxes."""
         edges, costs = parting_costs(regions, partial(self._same_class, photo))
         with np.errstate(divide="ignore"):

@@ -1,6 +1,6 @@
 """The parts of `pantofaru2008` beside their library counterparts, in CPU time on one thread.
 
-python -m benchmarks.pantofaru_speed DATA_FOLDER [felzenszwalb] [all18] [cuts] [svm] [memory]
+python -m benchmarks.pantofaru.speed DATA_FOLDER [felzenszwalb] [all18] [cuts] [svm] [memory]
 """
 
 import resource

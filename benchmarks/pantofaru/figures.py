@@ -1,6 +1,6 @@
 """Tables 1 and 2 and Figures 2, 6 and 7 of Pantofaru, Schmid and Hebert (2008), beside the paper's numbers.
 
-python -m benchmarks.pantofaru DATA_FOLDER [msrc] [voc2007]
+python -m benchmarks.pantofaru.figures DATA_FOLDER [msrc] [voc2007]
 """
 
 import sys
@@ -11,7 +11,7 @@ import numpy as np
 
 import tagmask
 from benchmarks.common import RESULTS, print_table
-from benchmarks.pantofaru_scoring import (
+from benchmarks.pantofaru.scoring import (
     BOX_GROWTHS,
     Confusions,
     gain_with_interval,
@@ -20,8 +20,9 @@ from benchmarks.pantofaru_scoring import (
 )
 from tagmask.dataset import Record
 from tagmask.recipes.pantofaru2008.features import Vocabularies
-from tagmask.recipes.pantofaru2008.recipe import PantofaruRecipe, Settings
+from tagmask.recipes.pantofaru2008.recipe import PantofaruRecipe
 from tagmask.recipes.pantofaru2008.segmentations import SEGMENTATION_NAMES
+from tagmask.recipes.pantofaru2008.settings import PantofaruSettings
 from tagmask.run.runner import Runner
 
 # Class-average and pixel accuracy.
@@ -32,15 +33,15 @@ TABLE_2 = {
     "Eq. 1": (19.1, ""),
     "Eq. 2": (19.6, 50.1),
     "random field": (19.3, ""),
-    "given tags": (58.9, ""),
-    "given boxes": (79.4, ""),
+    "given tags, odds 1": (58.9, ""),
+    "given boxes, odds 1": (79.4, ""),
 }
 CLAIMS = (("Eq. 1", "best"), ("Eq. 1", "worst"), ("Eq. 2", "Eq. 1"), ("random field", "Eq. 2"))
 
 
 def msrc(folder: Path, runner: Runner) -> None:
     train, test = tagmask.load(folder / "train", use="masks"), tagmask.load(folder / "test")
-    recipe = PantofaruRecipe(Settings(random_field=True), train.names)
+    recipe = PantofaruRecipe(PantofaruSettings(random_field=True), train.names)
     recipe.fit(train.records, runner)
     print("\n## Table 1: MSRC")
     print_accuracies(score_methods(recipe, test.records, runner, extensions=True), TABLE_1)
@@ -52,7 +53,7 @@ def voc2007(folder: Path, runner: Runner) -> None:
     vocabularies = Vocabularies.learn([*train.records, *val.records], runner)
 
     def fitted(extra: Sequence[Record], random_field: bool = False) -> PantofaruRecipe:
-        recipe = PantofaruRecipe(Settings(random_field=random_field), classes)
+        recipe = PantofaruRecipe(PantofaruSettings(random_field=random_field), classes)
         recipe.fit_classifiers([*train.only(["masks"]).records, *extra], runner, vocabularies)
         return recipe
 

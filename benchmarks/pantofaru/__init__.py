@@ -1,0 +1,1 @@
+"""Benchmarks of the pantofaru2008 recipe and its parts."""
