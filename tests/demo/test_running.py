@@ -1,6 +1,7 @@
 import pytest
 
 from tagmask import InputError
+from tagmask.api.repeating import relabel
 from tagmask.demo import run_demo
 from tagmask.recipes import RECIPES
 from tests.toy import TOY, contents
@@ -10,16 +11,18 @@ def test_the_demo_learns_from_tags_alone_and_leaves_its_scenes(tmp_path, monkeyp
     monkeypatch.setitem(RECIPES, "default", TOY["toy"])
     first = run_demo(tmp_path, arrangements=4, objects=5, width=48, jobs=1)
     assert first.labelled.confusion.sum() == 3 * first.unseen.confusion.sum() == 12 * 48 * 36
-    assert first.report.is_file()
+    assert first.report == tmp_path / "report.html" and first.report.is_file()
     assert {path.name for path in first.data.iterdir()} >= {"images", "depth", "camera.json", "tags.csv"}
-    written = contents(tmp_path / "results" / "masks")
+    written, scenes = contents(tmp_path / "masks"), contents(first.data)
+    relabel(tmp_path, jobs=1)
+    assert contents(first.data) == scenes
 
     masks = sorted((first.data / "masks").iterdir())
     for path in masks[1:]:
         path.write_bytes(masks[0].read_bytes())
     second = run_demo(tmp_path, jobs=1)
 
-    assert contents(tmp_path / "results" / "masks") == written
+    assert contents(tmp_path / "masks") == written
     assert (second.labelled.confusion != first.labelled.confusion).any()
 
 

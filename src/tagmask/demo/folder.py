@@ -1,7 +1,5 @@
 """Rendered scenes as a data folder."""
 
-import csv
-import io
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
@@ -13,6 +11,7 @@ from PIL import Image
 
 from tagmask.atomic import atomic_write, write_text
 from tagmask.io.masks import write_mask
+from tagmask.io.tags import write_tags
 from tagmask.labels import KINDS
 from tagmask.scene import Scene
 
@@ -37,10 +36,7 @@ def write_scenes(
     if "masks" in labels and first.labels.mask is not None:
         write_text(folder / "classes.txt", "".join(f"{name}\n" for name in first.labels.mask.names))
     if "tags" in labels:
-        table = io.StringIO()
-        rows = [(f"{scene.id}.png", ";".join(sorted(scene.labels.tags or ()))) for scene in scenes]
-        csv.writer(table, lineterminator="\n").writerows([("image", "tags"), *rows])
-        write_text(folder / "tags.csv", table.getvalue())
+        write_tags(folder / "tags.csv", {f"{scene.id}.png": scene.labels.tags or () for scene in scenes})
     return folder
 
 

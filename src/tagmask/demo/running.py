@@ -11,13 +11,15 @@ from tagmask.atomic import write_text
 from tagmask.demo.folder import write_scenes
 from tagmask.demo.scenes import render_scenes
 from tagmask.errors import InputError
+from tagmask.io.output import SYNTHETIC
 
 _NOTE = """\
 Made by `tagmask demo`. The scenes are synthetic.
 
 scenes/      a data folder. The demo learns from tags.csv alone; masks/ is read only for the score.
 other_room/  the same objects in a room that the model never saw.
-results/     the output of `tagmask label scenes --use tags -o results`. Open results/report.html.
+
+The folder above holds what `tagmask label scenes --use tags` wrote. Open its report.html.
 """
 
 
@@ -34,26 +36,26 @@ class DemoScores:
 def run_demo(
     out: Path | str, *, arrangements: int = 24, objects: int = 12, width: int = 640, jobs: int | None = None
 ) -> DemoScores:
-    """Render RGB-D scenes under `out`, learn from their tags, and score the result.
+    """Render RGB-D scenes in `out`/synthetic, run `label` on their tags into `out`, and score the result.
 
     `out` must be new, empty, or from an earlier demo, whose scenes are then used as they are.
     """
     out = Path(out)
     _claim(out)
-    data, other_room = out / "scenes", out / "other_room"
+    data, other_room = out / SYNTHETIC / "scenes", out / SYNTHETIC / "other_room"
     for room, (folder, count, views) in enumerate([(data, arrangements, 3), (other_room, arrangements, 1)]):
         # The tags are written last, so they mark a folder that is whole.
         if not (folder / "tags.csv").exists():
             logging.getLogger("tagmask").info("Rendering %d synthetic scenes in %s", count * views, folder)
             scenes = render_scenes(count, views, objects=objects, per_scene=3, room=room, width=width)
             write_scenes(scenes, folder)
-    results = label(data, out / "results", use="tags", jobs=jobs)
+    results = label(data, out, use="tags", jobs=jobs)
     labelled = evaluate(results, data, jobs=jobs)
     return DemoScores(labelled, evaluate(results.model_path, other_room, jobs=jobs), data, results.report)
 
 
 def _claim(out: Path) -> None:
-    note = out / "README.txt"
+    note = out / SYNTHETIC / "README.txt"
     if note.is_file() and note.read_bytes() == _NOTE.encode():
         return
     if out.exists() and (not out.is_dir() or any(out.iterdir())):

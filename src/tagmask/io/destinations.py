@@ -70,10 +70,11 @@ def _check_apart(out: Path, data: Dataset) -> None:
     folder = out.resolve()
     # An entry that is a link leads out of the folder, so it is resolved too.
     links = [(out / name).resolve() for name in RESULTS if (out / name).is_symlink()]
-    corrections = (out / output.CORRECTIONS).resolve()
+    # No run writes in these, so they may hold its input.
+    untouched = [(out / name).resolve() for name in (output.CORRECTIONS, output.SYNTHETIC)]
     for source in data.sources:
         place = source.resolve()
-        if place.is_relative_to(corrections):
+        if any(map(place.is_relative_to, untouched)):
             continue
         if place.is_relative_to(folder) or any(
             place.is_relative_to(link) or link.is_relative_to(place) for link in links

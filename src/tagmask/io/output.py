@@ -25,6 +25,8 @@ TRUST = "trust.json"
 REPORT = "report.html"
 MODEL = "model.tagmask"
 CORRECTIONS = "corrections"
+CORRECTIONS_MARK = ".tagmask-corrections"
+SYNTHETIC = "synthetic"
 
 # Each layer of a result is a folder of PNG files for images, and a field of a PLY file for clouds.
 LAYERS = {"masks": "label", "confidence": "confidence", "instances": "instance"}
@@ -39,6 +41,11 @@ def is_output_folder(path: Path) -> bool:
     except InputError:
         return False
     return isinstance(run, dict) and {"tagmask", "command", "finished", "scenes"} <= run.keys()
+
+
+def is_corrections_folder(path: Path) -> bool:
+    """Whether this is an output folder's corrections, or a copy of them under any name."""
+    return path.name == CORRECTIONS or (path / CORRECTIONS_MARK).is_file()
 
 
 class OutputFolder:
