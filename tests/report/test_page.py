@@ -1,6 +1,7 @@
 import json
 import re
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import tagmask
 from tagmask import Dataset, Labels, Scene
@@ -41,6 +42,14 @@ def test_the_report_is_self_contained_and_shows_every_kind_of_scene(tmp_path):
     assert all(e["src"].startswith("data:image/") for e in report.elements if "src" in e)
     assert not any("href" in element for element in report.elements)
     assert sum(element.get("data-in") == "depth" for element in report.elements) == 3
+
+
+def test_a_title_names_the_parent_of_a_bland_folder_but_never_the_user(tmp_path, monkeypatch):
+    sources = (tmp_path / "shelf" / "train", tmp_path / "shelf" / "fruit", tmp_path / "images")
+    for folder in sources:
+        folder.mkdir(parents=True)
+    monkeypatch.setattr(page.Path, "home", lambda: tmp_path)
+    assert page.title_of(SimpleNamespace(sources=sources), tmp_path) == "shelf/train, fruit, images"
 
 
 def test_trust_orders_the_scenes_and_every_name_stays_text(tmp_path):

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import shutil
 import time
 
 import numpy as np
@@ -111,6 +113,44 @@ def test_retraining_uses_corrections_and_new_classes_and_says_what_changed(clien
     assert OutputFolder(out).classes == ("background", "apple", "leaf", "sky", "ripe pear")
     assert contents(out / "corrections") == saved
     assert send(client, "undo", id="01")["tags"] == ["apple"]
+
+
+def test_the_page_knows_when_the_masks_lack_corrections(client, out):
+    def behind_on_reopening():
+        return Correcting(out).overview()["progress"]["behind"]
+
+    assert not behind_on_reopening()
+    assert send(client, "click", **APPLE, name="leaf")["progress"]["behind"]
+    os.utime(out / "run.json", (0, 0))  # the file system's clock may not have moved on yet
+    assert behind_on_reopening()
+    retrained(client)
+    assert not client.get("/api/overview").json["progress"]["behind"]
+    assert not behind_on_reopening()
+
+
+def test_a_copy_of_the_corrections_counts_under_any_name(client, toy_data, out, tmp_path):
+    send(client, "click", **APPLE, name="leaf")
+    copy = shutil.copytree(out / "corrections", tmp_path / "monday")
+    labels = tagmask.load(toy_data, labels=copy, use="tags").records[1].labels
+    assert labels.tags == {"apple", "leaf"}
+    np.testing.assert_array_equal(labels.drawn(["leaf"]) == 0, APPLE_SITES)
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "logged"),
+    [
+        (KeyError("lost"), "KeyError: 'lost'", True),
+        (OSError(5, "I/O error", "a.png"), "a.png: I/O error", False),
+    ],
+)
+def test_an_unforeseen_failure_names_its_cause(client, monkeypatch, caplog, error, message, logged):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(Correcting, "click", fail)
+    response = client.post("/api/click", json=APPLE | {"name": "leaf"})
+    assert (response.status_code, response.json["error"]) == (500, message)
+    assert ("Traceback" in caplog.text) == logged
 
 
 def test_a_failed_retraining_says_why_and_keeps_the_page_working(client, toy_data):

@@ -89,6 +89,41 @@ def test_correcting_and_retraining(browser, toy_data, out, nested_regions):
         assert page.locator("img[src=x]").count() == 0
 
 
+def test_with_many_classes_the_keys_go_to_the_scene_s_own_and_a_zoomed_click_lands(browser, out):
+    workspace = Correcting(out)
+    for letter in "abcdefghij":
+        workspace.add_class(letter)
+    workspace.set_tags("01", ["apple", "j"])
+    with opened(browser, workspace) as page:
+        page.locator(".card", has_text="01").click()
+        expect(page.locator("#tags")).to_contain_text("apple")
+        page.keyboard.press("2")
+        expect(page.locator("#classes [aria-pressed=true] .clipped")).to_have_text("j")
+
+        fitted = page.locator("#picture").bounding_box()
+        apple = fitted["x"] + fitted["width"] / 6, fitted["y"] + fitted["height"] / 2
+        page.mouse.move(*apple)
+        page.mouse.wheel(0, -500)
+        expect(page.locator("#picture")).to_have_css("--zoom", "4")
+        page.mouse.click(*apple)
+        expect(page.locator("#markers .marker")).to_have_count(0)
+        expect(page.locator("#behind")).to_be_visible()
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#picture")).to_have_css("--zoom", "1")
+
+
+def test_a_failed_edit_is_not_hidden_by_keys_that_were_already_waiting(browser, out):
+    with opened(browser, Correcting(out)) as page:
+        page.locator(".card").first.click()
+        expect(page.locator("#scene-id")).to_have_text("07")
+        page.evaluate("""() => {
+            document.getElementById("picture").click();
+            document.querySelector("#views [value=doubt]").click();
+        }""")
+        expect(page.locator("#scale")).to_be_visible()
+        expect(page.locator("#problem")).to_be_visible()
+
+
 def test_tagging_by_keyboard(browser, toy_data):
     (toy_data / "tags.csv").write_text("image,tags\n00.png,\n")
     (toy_data / "images" / "05.png").write_text("no picture")

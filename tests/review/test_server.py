@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -9,6 +10,19 @@ from tagmask.review import serve, serve_tagging, server
 def test_a_port_that_is_taken_is_named(out):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(TagmaskError, match="choose another"):
         serve(out, port=taken.getsockname()[1], open_browser=False)
+
+
+def test_a_retraining_that_was_cut_off_is_finished_on_reopening(out, monkeypatch):
+    run = json.loads((out / "run.json").read_text())
+    (out / "run.json").write_text(json.dumps(run | {"finished": False, "scenes": {}}))
+    (out / "masks" / "03.png").unlink()
+    served = []
+    monkeypatch.setattr(server, "_run", lambda workspace, *options: served.append(workspace))
+
+    serve(out)
+
+    assert len(served[0].records) == len(list((out / "masks").iterdir())) == 8
+    assert served[0].folder.run["data"]["use"] == ["tags"]
 
 
 def test_each_command_refuses_the_other_s_folder(out, toy_data):

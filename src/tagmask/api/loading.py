@@ -10,7 +10,7 @@ from tagmask.dataset import Dataset
 from tagmask.errors import InputError
 from tagmask.io.cameras import CameraLike, as_calibration
 from tagmask.io.folder import read_dataset
-from tagmask.io.output import CORRECTIONS, is_output_folder
+from tagmask.io.output import is_corrections_folder, is_output_folder
 from tagmask.labels import KINDS
 from tagmask.scene import Scene
 
@@ -56,7 +56,7 @@ def load(
     for root in filter(is_output_folder, roots):
         raise InputError("this is an output folder, not data; name the folder that has the scenes", root)
     named = [Path(p).absolute() for p in ([labels] if isinstance(labels, str | PathLike) else labels or ())]
-    corrections = [path for path in named if path.name == CORRECTIONS]
+    corrections = list(filter(is_corrections_folder, named))
     others = [path for path in named if path not in corrections]
     if len(others) > 1:
         raise InputError("--labels takes one file or folder, and besides that only folders of corrections")

@@ -4,6 +4,8 @@ classes.txt      line N names mask value N; it only ever grows, so that saved ma
 masks/ID.png     255 wherever nothing was corrected
 clouds/ID.ply    the same for a cloud, in its `label` field
 tags.json        for each scene whose tags were edited, all of its tags
+
+A hidden, empty file marks the folder, so that a copy under another name is still read as corrections.
 """
 
 import json
@@ -20,6 +22,7 @@ from tagmask.errors import InputError, Problem, blame
 from tagmask.io.clouds import read_cloud_field
 from tagmask.io.images import open_image
 from tagmask.io.masks import write_mask
+from tagmask.io.output import CORRECTIONS_MARK
 from tagmask.io.ply import write_ply
 from tagmask.io.text import read_json, read_text
 from tagmask.labels import BACKGROUND, VOID, Labels, Mask
@@ -70,12 +73,12 @@ class Corrections:
     def value_of(self, name: str) -> int:
         """A class's value in the masks. A new class is listed first."""
         classes = self.classes()
-        if name not in classes:
+        if is_new := name not in classes:
             if len(classes) == MAX_CLASSES:
                 raise InputError(f"there is a limit of {MAX_CLASSES} classes", self.folder)
             classes += (name,)
-        if name == classes[-1] or not (self.folder / "classes.txt").exists():
-            write_text(self.folder / "classes.txt", "".join(f"{line}\n" for line in classes))
+        if is_new or not (self.folder / "classes.txt").exists():
+            self._write("classes.txt", "".join(f"{line}\n" for line in classes))
         return classes.index(name)
 
     def mask_files(self) -> dict[str, Path]:
@@ -127,7 +130,12 @@ class Corrections:
         if tags is not None:
             edits[scene_id] = sorted(tags)
         if edits != before:
-            write_text(self.folder / "tags.json", json.dumps(edits, indent=1, sort_keys=True) + "\n")
+            self._write("tags.json", json.dumps(edits, indent=1, sort_keys=True) + "\n")
+
+    def _write(self, name: str, text: str) -> None:
+        if not (mark := self.folder / CORRECTIONS_MARK).exists():
+            write_text(mark, "")
+        write_text(self.folder / name, text)
 
     def _mask_file(self, scene: Scene) -> Path:
         name = "clouds" if scene.kind == "cloud" else "masks"

@@ -25,6 +25,7 @@ MAX_PICTURES = 48
 _SIDE = 512
 _SAMPLES = 4
 _MAX_SUSPECTS = 100
+_BLAND_NAMES = {"train", "val", "valid", "test", "images", "scenes"}
 
 # Pictures stop once this many sites have been read for them, because large scenes are slow to decode.
 _SITE_BUDGET = 60_000_000
@@ -85,8 +86,14 @@ def write_report(folder: OutputFolder, data: Dataset, jobs: int = 1) -> None:
 
 def title_of(data: Dataset, fallback: Path) -> str:
     """A short name for the data. It holds no whole path, since reports get passed around."""
-    folders = dict.fromkeys(path.resolve().name for path in data.sources if path.is_dir())
+    folders = dict.fromkeys(_telling_name(path.resolve()) for path in data.sources if path.is_dir())
     return ", ".join(list(folders)[:3]) or fallback.resolve().name
+
+
+def _telling_name(folder: Path) -> str:
+    if folder.name.lower() in _BLAND_NAMES and folder.parent != Path.home():
+        return f"{folder.parent.name}/{folder.name}"
+    return folder.name
 
 
 def _chosen(scenes: list[SceneSummary]) -> tuple[list[SceneSummary], list[SceneSummary]]:

@@ -11,6 +11,7 @@ from tagmask.errors import TagmaskError
 from tagmask.report.layers import encode
 from tagmask.report.page import ASSETS
 from tagmask.review.correcting import Correcting
+from tagmask.review.failures import explained
 from tagmask.review.guard import guard
 from tagmask.review.retraining import Retraining
 from tagmask.review.workspace import Json, Workspace
@@ -38,6 +39,10 @@ def create_app(workspace: Workspace) -> Flask:
     @app.errorhandler(HTTPException)
     def failed(error: HTTPException) -> tuple[Json, int]:
         return {"error": error.description}, error.code or 500
+
+    @app.errorhandler(Exception)
+    def broke(error: Exception) -> tuple[Json, int]:
+        return {"error": explained(error)}, 500
 
     return app
 

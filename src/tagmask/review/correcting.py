@@ -69,13 +69,11 @@ class Correcting(Workspace):
     def overview(self) -> Json:
         overview = super().overview()
         verdicts = {row.name: {"verdict": row.verdict, "reason": row.reason} for row in self.results.classes}
-        trained_here = self.folder.run["command"] == "label"
+        obstacle = "predict wrote these results; see tagmask review --help"
         return overview | {
             "classes": [row | verdicts.get(row["name"], {}) for row in overview["classes"]],
             "advice": self.results.advice,
-            "cannot_retrain": ""
-            if trained_here
-            else "predict wrote these results; see tagmask review --help",
+            "cannot_retrain": "" if self.folder.run["command"] == "label" else obstacle,
         }
 
     def card(self, scene_id: str) -> Json:
@@ -174,12 +172,18 @@ class Correcting(Workspace):
         others = [*data.names, *corrections.classes(), *(name for tags in edits.values() for name in tags)]
         self.classes = tuple(dict.fromkeys([*folder.classes, *(n for n in others if n != BACKGROUND)]))
         self._painted, self._retagged = set(corrections.mask_files()), set(edits)
+        # A folder's own time counts too, since it shows that a correction was taken away.
+        self._behind = any(path.stat().st_mtime_ns > (stamp or 0) for path in folder.corrections.rglob("*"))
         self._suspects = defaultdict(list)
         for suspect in self.results.suspects:
             self._suspects[suspect["scene"]].append(suspect)
         self._brush = Brush(folder)
         self._shown = lru_cache(3)(self._result_on)
         self.forget_pictures()
+
+    def _progress(self) -> Json:
+        """`behind` says that the folder's masks lack some of the corrections."""
+        return super()._progress() | {"behind": self._behind or any(self._edits.values())}
 
     def _run_stamp(self) -> int | None:
         return (self.path / RUN).stat().st_mtime_ns if (self.path / RUN).is_file() else None

@@ -1,6 +1,5 @@
 """Retraining in the background, and what it changed."""
 
-import logging
 import threading
 import time
 
@@ -8,6 +7,7 @@ from tagmask.api.repeating import relabel
 from tagmask.errors import TagmaskError
 from tagmask.report.overview import ClassSummary, Overview
 from tagmask.review.correcting import Correcting
+from tagmask.review.failures import explained
 from tagmask.review.workspace import Json
 
 # A class has changed in a scene if its area there has, by more than this share.
@@ -35,8 +35,7 @@ class Retraining:
         except TagmaskError as error:
             self.outcome = {"error": str(error)}
         except Exception as error:
-            logging.getLogger("tagmask").exception("retraining failed")
-            self.outcome = {"error": f"{type(error).__name__}: {error}"}
+            self.outcome = {"error": explained(error)}
 
 
 def changes(before: Overview, after: Overview) -> list[Json]:

@@ -8,7 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from tagmask.api.repeating import relabel
 from tagmask.errors import TagmaskError
+from tagmask.io.output import OutputFolder
 from tagmask.review.correcting import Correcting
 from tagmask.review.tagging import Tagging
 from tagmask.review.workspace import Workspace
@@ -17,9 +19,16 @@ _LOOPBACK = "127.0.0.1"
 
 
 def serve(out: Path | str, *, port: int = 0, open_browser: bool = True) -> None:
-    """Serve the page that corrects the results in the folder `out`, until Ctrl-C. Port 0 is any free one."""
+    """Serve the page that corrects the results in the folder `out`, until Ctrl-C. Port 0 is any free one.
+
+    A `label` run that was cut off, as by Ctrl-C while retraining, is finished first.
+    """
     _check_extra()
-    _run(Correcting(Path(out).absolute()), port, open_browser)
+    folder = OutputFolder(Path(out).absolute())
+    if folder.run["command"] == "label" and not folder.run["finished"]:
+        logging.getLogger("tagmask").info("The last run was cut off, so it is finished first.")
+        relabel(folder.path)
+    _run(Correcting(folder.path), port, open_browser)
 
 
 def serve_tagging(data: Path | str, *, port: int = 0, open_browser: bool = True) -> None:

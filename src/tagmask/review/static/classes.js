@@ -2,6 +2,8 @@
 
 import { $, badge, clipped, element, inTurn, loadOverview, post, state, swatch } from "./shared.js";
 
+const KEYS = 9;
+
 let list = { heading: "", entries: [], pressed: () => false, choose: () => {} };
 
 // An entry is a class of the overview or a stand-in for one; it may have a `key` and a `label`.
@@ -24,9 +26,11 @@ export function chooseByKey(key) {
   return entry && list.choose(entry.name);
 }
 
-export function keyed(classes) {
-  let next = 1;
-  return classes.map((row) => ({ ...row, key: row.background ? "0" : next <= 9 ? String(next++) : "" }));
+// Keys keep their classes from scene to scene if there are enough. If not, the `favoured` names get them first.
+export function keyed(classes, favoured = []) {
+  const named = classes.filter((row) => !row.background);
+  if (named.length > KEYS) named.sort((a, b) => favoured.includes(b.name) - favoured.includes(a.name));
+  return named.map((row, place) => ({ ...row, key: place < KEYS ? String(place + 1) : "" }));
 }
 
 const typedName = () => $("class-name").value.trim();

@@ -2,6 +2,7 @@
 
 import { chooseByKey, keyed, showClasses } from "./classes.js";
 import { $, address, clipped, coloured, element, get, inTurn, muted, post, press, showProgress, state, swatch } from "./shared.js";
+import { resetZoom } from "./zoom.js";
 
 const ERASER = { name: null, label: "Eraser", key: "e" };
 const PREVIEW_DELAY = 70;
@@ -9,6 +10,7 @@ const PREVIEW_DELAY = 70;
 let scene = null;
 let brush; // a class name, null for the eraser, or undefined until one is picked
 let view = "masks";
+let namesOnOpening = []; // edits do not move the keys
 let lastTags = null;
 let previewTimer;
 
@@ -25,6 +27,8 @@ export async function showScene(id) {
     scene = { id, unreadable: true, tags: null, suspects: [], markers: [], progress: state.overview.progress };
     throw error;
   } finally {
+    namesOnOpening = [...(scene.names ?? []), ...scene.suspects];
+    resetZoom();
     $("scene-id").textContent = id;
     $("scene-place").textContent = place < 0 ? "" : `${place + 1} of ${state.ids.length.toLocaleString("en")}`;
     $("previous").disabled = place <= 0;
@@ -66,12 +70,15 @@ function draw() {
   $("undo").disabled = !scene.can_undo;
   $("same").disabled = !lastTags;
   drawTags();
-  const entries = keyed(state.overview.classes);
+  const { classes } = state.overview;
   if (tagging()) {
+    const entries = keyed(classes);
     showClasses({ heading: "Tags in this scene", entries, pressed: (name) => !!scene.tags?.includes(name), choose: toggleTag });
     return;
   }
-  showClasses({ heading: "Pick a class, then click", entries: [...entries, ERASER], pressed: (name) => name === brush, choose: pick });
+  const background = classes.filter((row) => row.background).map((row) => ({ ...row, key: "0" }));
+  const entries = [...background, ERASER, ...keyed(classes, namesOnOpening)];
+  showClasses({ heading: "Pick a class, then click", entries, pressed: (name) => name === brush, choose: pick });
   $("shrink").disabled = !scene.can_shrink;
   $("grow").disabled = !scene.can_grow;
   $("reset").disabled = !scene.done;
@@ -96,6 +103,7 @@ function drawTags() {
   const chip = (name) => {
     const present = tags.includes(name);
     const doubted = scene.suspects.includes(name);
+    const unfound = !scene.done && scene.absent.includes(name);
     return element(
       "button",
       {
@@ -104,7 +112,7 @@ function drawTags() {
         onclick: () => inTurn(() => toggleTag(name)),
       },
       swatch(name),
-      clipped(doubted ? `${name}: ${present ? "wrong" : "missing"}?` : name),
+      clipped(doubted ? `${name}: ${present ? "wrong" : "missing"}?` : unfound ? `${name}: not found` : name),
       present ? "×" : "+",
     );
   };

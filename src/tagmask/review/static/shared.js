@@ -54,20 +54,20 @@ async function request(url, options) {
 let waiting = Promise.resolve();
 
 // Actions run one at a time, in order, so that a quick typist's keys reach the scene they were meant for.
+// A problem goes when the user next acts, and not when an action that was already waiting runs.
 export function inTurn(action) {
-  waiting = waiting.then(() => {
-    $("problem").hidden = true;
-    return action();
-  }).catch(complain);
+  $("problem").hidden = true;
+  waiting = waiting.then(() => action()).catch(complain);
 }
 
-export function complain(error) {
+function complain(error) {
   $("problem").textContent = error.message;
   $("problem").hidden = false;
 }
 
-export function showProgress({ done, total }) {
-  state.overview.progress = { done, total };
+export function showProgress(progress) {
+  const { done, total, behind } = (state.overview.progress = progress);
+  $("behind").hidden = !behind || !!state.overview.cannot_retrain;
   $("progress").textContent = state.overview.mode === "tag"
     ? `${done.toLocaleString("en")} of ${count(total, "scene")} tagged`
     : `${count(done, "scene")} corrected`;
