@@ -44,6 +44,14 @@ class Regions:
         return cls.from_table(atoms.reshape(np.shape(partitions[0])), flat[:, first_sites])
 
     @classmethod
+    def of_atoms(cls, atoms: np.ndarray, count: int) -> "Regions":
+        """One partition, whose labels 0 to `count` - 1 are the atoms and the regions alike."""
+        members = sparse.csr_array(
+            (np.ones(count, np.float32), np.arange(count), np.arange(count + 1)), (count, count)
+        )
+        return cls(atoms.astype(np.int32, copy=False), members, np.zeros(count, np.int32))
+
+    @classmethod
     def from_table(cls, atoms: np.ndarray, table: np.ndarray) -> "Regions":
         """From a (layers, atoms) table of each atom's label in each layer, -1 for none."""
         table = np.asarray(table, np.int64)

@@ -16,7 +16,7 @@ RELATIVE_SPECK = 1 / 50
 def connected_patches(values: np.ndarray, corners: bool = True) -> Regions:
     """The patches of equal value in an (H, W) image, as atoms. With `corners`, diagonal pixels touch."""
     patches, count = _connected(values, int(corners))
-    return Regions.from_table(patches, np.arange(count)[None])
+    return Regions.of_atoms(patches, count)
 
 
 def remove_specks(

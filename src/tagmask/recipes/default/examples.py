@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from tagmask.dataset import Record
 from tagmask.describe.backbone import MIDDLE_WIDTH
@@ -14,6 +13,7 @@ from tagmask.describe.colour import COLOUR_BINS
 from tagmask.describe.extent import EXTENT_BINS
 from tagmask.describe.local_contrast import local_contrast
 from tagmask.labels import Labels
+from tagmask.learn.beliefs import TYPICAL_PERIPHERY
 from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances, OwnClasses
 from tagmask.learn.pixel_gains import PixelSums, pixel_sums
@@ -29,7 +29,6 @@ TOKEN_BUDGET = 150_000
 INSTANCE_BUDGET = 160_000
 CLUSTERS = 48
 CLUSTER_COLOUR = 0.8
-TYPICAL_PERIPHERY = 0.13
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Samples:
 
     features: np.ndarray
     weights: np.ndarray
-    overlap: sparse.csr_array
+    overlap: np.ndarray
     supervision: OwnClasses
 
 
@@ -87,13 +86,12 @@ class Describer:
     def _of_photo(
         self, look: Appearance, clusters: np.ndarray, labels: Labels, rng: np.random.Generator
     ) -> Example:
-        parts = Regions.from_partitions([clusters[token_map(look.grid, look.fine.shape[:2])]])
-        cover = sparse.csr_array(np.eye(len(parts), dtype=np.float32)[:, clusters])
-        instances = _instances(
-            look, cover, np.zeros(len(parts), bool), self._project(labels, parts, look.shape)
-        )
+        parts = Regions.of_atoms(clusters[token_map(look.grid, look.fine.shape[:2])], clusters.max() + 1)
+        cover = np.eye(len(parts), dtype=np.float32)[:, clusters]
+        own = self._project(labels, parts, look.shape)
+        samples = {"photo": self._tokens(look, cover, labels, rng)}
         return Example(
-            instances, {"photo": self._tokens(look, cover, labels, rng)}, self._pixels(look, labels)
+            _instances(look, cover, np.zeros(len(parts), bool), own), samples, self._pixels(look, labels)
         )
 
     def _of_frame(
@@ -108,17 +106,17 @@ class Describer:
         """Each thing is an instance. Supports, and places with no depth, are cut up as in a photo."""
         objects, fine = len(geometry.support), look.fine.shape[:2]
         tokens = token_map(look.grid, fine)
-        things = geometry.site_map(np.where(geometry.things, geometry.owners, -1)[objects:], fine)
+        things = geometry.site_map(geometry.parts, fine)
         part_map = np.where(things >= 0, things, objects + clusters[tokens])
         ids, part_map = np.unique(part_map, return_inverse=True)
-        parts = Regions.from_partitions([part_map.reshape(fine)])
-        cover = sparse.csr_array(parts.pool(parts.count_atoms(tokens, len(clusters))) / np.float32(FINE**2))
+        parts = Regions.of_atoms(part_map.reshape(fine), len(ids))
+        cover = parts.count_atoms(tokens, len(clusters)).astype(np.float32) / FINE**2
         whole = ids < objects
         instances = _instances(look, cover, whole, self._project(labels, parts, look.shape))
         instances.features[whole, -geometry.features.shape[1] :] = geometry.features[ids[whole]]
 
         solids = geometry.regions
-        overlap = solids.pool(solids.count_atoms(part_map.reshape(fine), len(parts)))
+        overlap = solids.pool(solids.count_atoms(parts.atoms, len(parts)))
         samples = {"photo": self._tokens(look, cover, labels, rng)}
         samples |= self._solids(
             geometry, overlap, labels, solid=geometry.with_tokens(look), cloud=voxel_features
@@ -141,21 +139,19 @@ class Describer:
         )
 
     def _tokens(
-        self, look: Appearance, cover: sparse.csr_array, labels: Labels, rng: np.random.Generator
+        self, look: Appearance, cover: np.ndarray, labels: Labels, rng: np.random.Generator
     ) -> Samples:
         """A sample of tokens that favours small clusters and drawn areas, weighted to make up for that."""
-        grid = Regions.from_partitions([token_map(look.grid, look.fine.shape[:2])])
+        grid = Regions.of_atoms(token_map(look.grid, look.fine.shape[:2]), len(look.features))
         own = self._project(labels, grid, look.shape)
-        overlap = cover.T.tocsr()
-        sizes = np.minimum(
-            overlap @ cover.sum(axis=1), np.where(own.settled, own.drawn @ own.drawn.sum(axis=0), np.inf)
-        )
+        drawn_sizes = np.where(own.settled, own.drawn @ own.drawn.sum(axis=0), np.inf)
+        sizes = np.minimum(cover.sum(axis=1) @ cover, drawn_sizes)
         appeal = own.allowed.any(axis=1) / np.sqrt(sizes)
         quota = np.clip(TOKEN_BUDGET / self.scenes, 12, 800)
         chances = np.minimum(appeal * quota / max(appeal.sum(), 1e-9), 1)
         rows = np.flatnonzero(rng.random(len(grid)) < chances)
         weights = 1 / (chances[rows] * len(grid))
-        return Samples(look.features[rows], weights, overlap[rows], own.subset(rows))
+        return Samples(look.features[rows], weights, cover.T[rows], own.subset(rows))
 
     def _solids(
         self, geometry: Geometry, overlap: np.ndarray, labels: Labels, **features: np.ndarray
@@ -163,7 +159,7 @@ class Describer:
         """Whole objects, and their surfaces too, which teach what an object looks like when partly hidden."""
         regions = geometry.regions
         own = self._project(labels, regions, geometry.shape)
-        overlap = sparse.csr_array(overlap / np.maximum(overlap.sum(axis=1, keepdims=True), 1))
+        overlap = (overlap / np.maximum(overlap.sum(axis=1, keepdims=True), 1)).astype(np.float32)
         whole = regions.sizes[geometry.owners]
         weights = np.sqrt(whole / regions.atom_sizes.sum()) * regions.sizes / whole
         rows = np.sort(np.argsort(-weights, kind="stable")[: max(8, TOKEN_BUDGET // 4 // self.scenes)])
@@ -189,10 +185,9 @@ def _clusters(look: Appearance, count: int) -> Arrays:
     return {"clusters": cluster_features(np.hstack([unit(last), CLUSTER_COLOUR * colour]), count)}
 
 
-def _instances(look: Appearance, cover: sparse.csr_array, whole: np.ndarray, own: OwnClasses) -> Instances:
+def _instances(look: Appearance, cover: np.ndarray, whole: np.ndarray, own: OwnClasses) -> Instances:
     """`cover` is (instances, tokens): the share of each token in each instance."""
-    pooling = cover.power(2)
-    pooling = sparse.diags_array(1 / pooling.sum(axis=1)) @ pooling
+    pooling = cover**2 / (cover**2).sum(axis=1, keepdims=True)  # a token on an edge shows the neighbour too
     features = np.pad(pooling @ look.features.astype(np.float32), ((0, 0), (0, EXTENT_BINS)))
     colours = features[:, -EXTENT_BINS - COLOUR_BINS : -EXTENT_BINS]
     colours[:] = unit(colours)

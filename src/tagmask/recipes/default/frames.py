@@ -8,7 +8,7 @@ import numpy as np
 from tagmask.combine.specks import connected_patches
 from tagmask.combine.voting import vote
 from tagmask.recipes.default.appearance import FINE
-from tagmask.recipes.default.geometry import OBJECTS, SURFACES, Geometry
+from tagmask.recipes.default.geometry import OBJECTS, Geometry
 from tagmask.recipes.default.photos import Field
 from tagmask.regions import Regions
 
@@ -30,11 +30,6 @@ def vote_solids(geometry: Geometry, probabilities: np.ndarray, familiarity: np.n
     return vote(regions, probabilities, np.where(regions.layers == OBJECTS, 1, SURFACE_WEIGHT * shares))
 
 
-def thing_parts(geometry: Geometry) -> np.ndarray:
-    """(atoms,) the object of each of the geometry's atoms, or -1 on a support."""
-    return np.where(geometry.things, geometry.owners, -1)[geometry.regions.layers == SURFACES]
-
-
 def join(
     field: Field, geometry: Geometry, judgement: tuple[np.ndarray, np.ndarray] | None, classes: int
 ) -> tuple[Regions, np.ndarray, np.ndarray]:
@@ -49,7 +44,7 @@ def join(
     regions, probabilities = _without_halos(field, geometry).on_atoms(shape, classes, [objects, solids.atoms])
     surface_of = np.empty(regions.atom_count, np.int32)
     surface_of[regions.atoms] = solids.atoms
-    parts = np.append(thing_parts(geometry), -1)[surface_of]
+    parts = np.append(geometry.parts, -1)[surface_of]
 
     on_thing = parts >= 0
     masses = np.zeros((solids.atom_count + 1, classes), np.float32)
@@ -69,8 +64,8 @@ def join(
 def _without_halos(field: Field, geometry: Geometry) -> Field:
     """Tokens beside a thing take after it, so there a support takes after the support farther out."""
     shape = field.probabilities.shape[:2]
-    kinds = geometry.site_map((thing_parts(geometry) >= 0).astype(int), shape)
-    kinds[_enclosed(geometry.site_map(thing_parts(geometry), shape))] = -1
+    kinds = geometry.site_map((geometry.parts >= 0).astype(int), shape)
+    kinds[_enclosed(geometry.site_map(geometry.parts, shape))] = -1
     near = cv2.dilate((kinds == 1).astype(np.uint8), np.ones((HALO, HALO), np.uint8)).astype(bool)
     far = ((kinds == 0) & ~near).astype(np.float32)[..., None]
     around = cv2.blur(field.probabilities * far, (4 * HALO + 1,) * 2).reshape(field.probabilities.shape)

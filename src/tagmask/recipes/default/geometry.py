@@ -15,7 +15,7 @@ from tagmask.run.cache import Arrays, Memo
 from tagmask.scene import Scene
 from tagmask.segment.solids import find_solids
 
-OBJECTS, SURFACES = 0, 1  # the layers
+OBJECTS = 0  # the layer
 _SAMPLED_SITES = 50_000
 
 
@@ -41,9 +41,10 @@ class Geometry:
         return np.concatenate([np.arange(len(self.support)), self.regions.partition(OBJECTS)])
 
     @property
-    def things(self) -> np.ndarray:
-        """(regions,) bool, true for all that is not a support."""
-        return ~self.support[self.owners]
+    def parts(self) -> np.ndarray:
+        """(atoms,) the object of each atom, or -1 on a support."""
+        objects = self.owners[len(self.support) :]
+        return np.where(self.support[objects], -1, objects)
 
     def site_map(self, atom_values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Integer values of the atoms as a map of `shape`, with -1 where there is no point."""
