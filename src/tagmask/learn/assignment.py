@@ -63,7 +63,7 @@ def assign(
 
     def compare(trusted: np.ndarray) -> tuple[Reference, list[Contrast]]:
         reference = Reference(vectors, labels, trusted, classes, np.random.default_rng(seed))
-        return reference, list(map(lambda scene: reference.compare(*scene), enumerate(vectors)))
+        return reference, list(map(lambda scene: reference.compare(*scene), [*enumerate(vectors)]))
 
     trusted = np.array([own.allowed.any() for own in labels])
     reference, contrasts = compare(trusted)

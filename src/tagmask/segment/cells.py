@@ -18,7 +18,7 @@ def cell_histograms(words: np.ndarray, bins: int, cell: int) -> np.ndarray:
 
 def as_atoms(pieces: np.ndarray) -> Regions:
     """An (H, W) map of pieces, numbered from 0, as regions of one atom each."""
-    return Regions.from_table(pieces, np.arange(pieces.max() + 1)[None])
+    return Regions.of_atoms(pieces, pieces.max() + 1)
 
 
 def check_map(name: str, values: np.ndarray, rgb: np.ndarray) -> None:
