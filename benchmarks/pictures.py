@@ -43,7 +43,7 @@ def draw_review(page: Page, results: Path, scene_id: str) -> None:
     threading.Thread(target=server.run, daemon=True).start()
     page.goto(f"http://127.0.0.1:{server.effective_port}/#{scene_id}")
     page.wait_for_selector("#layer")
-    page.locator("#classes button").nth(2).click()
+    page.locator("#classes button").nth(3).click()
     page.screenshot(path=IMAGES / "review.jpg", quality=80)
 
 
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("demo", type=Path)
     parser.add_argument("scene", help="the ID of a scene that the report shows")
     options = parser.parse_args()
-    results = options.demo.absolute() / "results"
+    results = options.demo.absolute()
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1280, "height": 760})

@@ -59,7 +59,7 @@ def test_trust_orders_the_scenes_and_every_name_stays_text(tmp_path):
     labelled(scenes, tmp_path)
     trust = {
         "classes": {MARKUP: {"verdict": "poor", "reason": "<i>why"}, "lost": {"verdict": "left out"}},
-        "advice": ["<u>advice"],
+        "advice": ["<u>advice `tagmask review`"],
         "scenes": {"<b>0": 0.2, "<b>1": 0.1, "<b>2": 0.9, "<b>3": 0.5},
         "suspect_tags": [{"scene": "<b>2", "class": MARKUP, "kind": "missing", "score": 0.8}],
     }
@@ -70,22 +70,21 @@ def test_trust_orders_the_scenes_and_every_name_stays_text(tmp_path):
     report = Page(tmp_path / "report.html")
     assert report.scenes == ["<b>2", "<b>3", "<b>0", "<b>1"]
     assert {MARKUP, "<i>why", "<u>advice", "poor", "lost", "left out", "missing"} <= set(report.texts)
+    assert report.texts.index("lost") < report.texts.index("poor")
+    assert report.texts[report.texts.index("<u>advice") + 1] == "tagmask review"
     assert not any("onerror" in element for element in report.elements)
 
 
-def test_without_trust_a_tag_that_was_not_found_comes_first(toy_model, tmp_path):  # noqa: F811
+def test_the_overview_counts_what_was_tagged_and_what_was_found(toy_model, tmp_path):  # noqa: F811
     scenes = [toy_scene(number) for number in range(4)]
-    folder = tagmask.predict(toy_model, scenes, tmp_path, jobs=1)
+    tagmask.predict(toy_model, scenes, tmp_path, jobs=1)
+    (tmp_path / "trust.json").unlink()
+    folder = tagmask.OutputFolder(tmp_path)
     scenes[2].labels = Labels(["leaf", "sky"])
 
     overview = Overview.of(folder, Dataset.from_scenes(scenes))
 
-    assert [(s.id, round(s.risk, 2)) for s in overview.scenes] == [
-        ("02", 0.55),
-        ("01", 0.1),
-        ("03", 0.1),
-        ("00", 0),
-    ]
+    assert next(scene.names for scene in overview.scenes if scene.id == "02") == ["leaf", "sky"]
     assert [(c.name, c.tagged, c.scenes, c.area) for c in overview.classes] == [
         ("apple", 2, 2, 72),
         ("leaf", 2, 2, 72),

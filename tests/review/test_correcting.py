@@ -99,6 +99,19 @@ def test_editing_a_tag_settles_a_suspicion(client):
     assert send(client, "tags", id="03", tags=["apple", "leaf", "sky"])["suspects"] == []
 
 
+def test_a_scene_that_is_right_can_be_marked_as_done_without_becoming_a_label(client, toy_data, out):
+    scene = send(client, "check", id="03")
+    assert (scene["done"], scene["suspects"], scene["progress"]["behind"]) == (True, [], False)
+    os.utime(out / "run.json", (0, 0))
+    reopened = Correcting(out)
+    assert reopened.scene_ids("", "done", "") == ["03"]
+    assert not reopened.overview()["progress"]["behind"]
+    assert labels_of(toy_data, out, 3).corrections is None
+
+    scene = send(client, "reset", id="03")
+    assert (scene["done"], scene["suspects"], scene["progress"]["behind"]) == (False, ["sky"], False)
+
+
 def test_retraining_uses_corrections_and_new_classes_and_says_what_changed(client, out):
     assert send(client, "classes", name="  ripe   pear ") == {"name": "ripe pear"}
     assert send(client, "classes", name="APPLE") == {"name": "apple"}

@@ -78,8 +78,11 @@ def test_correcting_and_retraining(browser, toy_data, out, nested_regions):
             expect(page.locator("#grow")).to_be_enabled(enabled=key == "[")
             assert painted() == area
         page.keyboard.press("z")
-        expect(page.locator("#progress")).to_have_text("0 scenes corrected")
+        expect(page.locator("#progress")).to_have_text("0 of 8 scenes done")
         assert painted() == 0
+        page.keyboard.press("Enter")
+        expect(page.locator("#scene-id")).to_have_text("06")
+        expect(page.locator("#progress")).to_have_text("1 of 8 scenes done")
 
         page.locator("#picture").click()
         page.keyboard.press("c")

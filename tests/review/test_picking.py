@@ -2,9 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagmask import Prediction, Regions
+from tagmask import Prediction, Regions, Scene
 from tagmask.regions import resample
 from tagmask.review import pick_region
+from tagmask.review.brush import painted_sites
 
 
 def predicted(partitions, classes_of_sites=None, shape=None, instances=None):
@@ -49,6 +50,19 @@ def test_growing_reaches_the_whole_object_that_was_found():
     found = ((np.arange(200) >= 20) & (np.arange(200) < 70)).astype(int)
     pick = pick_region(predicted(runs(10), found, instances=found), (25,))
     np.testing.assert_array_equal(pick.region(pick.sizes - 1), found)
+
+
+def test_the_whole_object_is_a_size_even_if_a_region_is_nearly_as_large():
+    found = (np.arange(200) < 50).astype(int)
+    pick = pick_region(predicted(runs(5, 45), found, instances=found), (25,))
+    assert [pick.region(size).sum() for size in range(pick.sizes)] == [5, 45, 50]
+
+
+def test_painting_nearly_all_of_an_object_leaves_no_rim_of_it():
+    found = (np.arange(200) < 51).astype(int)[None]
+    pick = pick_region(predicted([np.arange(200)[None] // 25], found, instances=found), (0, 3))
+    scene = Scene(np.zeros((1, 200, 3), np.uint8))
+    assert [painted_sites(pick, size, scene).sum() for size in (0, 1)] == [25, 51]
 
 
 def test_sites_are_those_of_the_scene_and_may_be_in_no_region():

@@ -4,6 +4,7 @@ classes.txt      line N names mask value N; it only ever grows, so that saved ma
 masks/ID.png     255 wherever nothing was corrected
 clouds/ID.ply    the same for a cloud, in its `label` field
 tags.json        for each scene whose tags were edited, all of its tags
+checked.json     the scenes that were marked as done; these are not labels, and only the page reads them
 
 A hidden, empty file marks the folder, so that a copy under another name is still read as corrections.
 """
@@ -29,6 +30,7 @@ from tagmask.labels import BACKGROUND, VOID, Labels, Mask
 from tagmask.limits import MAX_CLASSES
 from tagmask.scene import Scene
 
+_CHECKED = "checked.json"
 _MASK_FOLDERS = {"masks": ".png", "clouds": ".ply"}
 
 
@@ -131,6 +133,25 @@ class Corrections:
             edits[scene_id] = sorted(tags)
         if edits != before:
             self._write("tags.json", json.dumps(edits, indent=1, sort_keys=True) + "\n")
+
+    def checked(self) -> set[str]:
+        """The IDs of the scenes that were marked as done."""
+        path = self.folder / _CHECKED
+        ids = read_json(path) if path.exists() else []
+        if not isinstance(ids, list) or not all(isinstance(scene_id, str) for scene_id in ids):
+            raise InputError("this must be a list of scene IDs", path)
+        return set(ids)
+
+    def write_checked(self, scene_id: str, checked: bool) -> None:
+        """Mark a scene as done, or take the mark away."""
+        before = self.checked()
+        if (scene_id in before) != checked:
+            self._write(_CHECKED, json.dumps(sorted(before ^ {scene_id}), indent=1) + "\n")
+
+    def changed_since(self, time_ns: int) -> bool:
+        """Whether a label was saved after this time. A folder's own time shows that one was removed."""
+        paths = (path for path in self.folder.rglob("*") if path.name not in (_CHECKED, CORRECTIONS_MARK))
+        return any(path.stat().st_mtime_ns > time_ns for path in paths)
 
     def _write(self, name: str, text: str) -> None:
         if not (mark := self.folder / CORRECTIONS_MARK).exists():

@@ -7,7 +7,6 @@ from typing import Any
 from tagmask.dataset import Dataset
 from tagmask.io.output import OutputFolder
 from tagmask.labels import BACKGROUND
-from tagmask.prediction import Object
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,11 @@ class ClassSummary:
     verdict: str = ""
     reason: str = ""
 
+    @property
+    def standing(self) -> int:
+        """Lower for a worse verdict."""
+        return {"left out": 0, "poor": 1, "doubtful": 2}.get(self.verdict, 3)
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -51,20 +55,18 @@ class Overview:
 
     @classmethod
     def of(cls, folder: OutputFolder, data: Dataset) -> "Overview":
-        """Summarise the results in `folder`. Without trust estimates, the objects' scores give the risk."""
+        """Summarise the results in `folder`."""
         trust = folder.trust or {}
         risks, verdicts = trust.get("scenes", {}), trust.get("classes", {})
         listed = {record.id: record.labels.listed for record in data.records}
         scores = defaultdict(list)
         scenes = []
         for scene_id in folder.scene_ids:
-            objects, tags = folder.objects(scene_id), listed.get(scene_id)
             areas: Counter[str] = Counter()
-            for found in objects:
+            for found in folder.objects(scene_id):
                 areas[found.name] += found.area
                 scores[found.name].append(found.score)
-            risk = risks[scene_id] if scene_id in risks else _doubt(objects, areas, tags)
-            scenes.append(SceneSummary(scene_id, risk, dict(areas), tags))
+            scenes.append(SceneSummary(scene_id, risks.get(scene_id, 0.0), dict(areas), listed.get(scene_id)))
 
         tagged = Counter(name for scene in scenes for name in scene.tags or ())
         sizes = defaultdict(list)
@@ -87,9 +89,3 @@ class Overview:
         ]
         suspects = sorted(trust.get("suspect_tags", ()), key=lambda suspect: -suspect["score"])
         return cls(sorted(scenes, key=lambda scene: -scene.risk), classes, trust.get("advice", []), suspects)
-
-
-def _doubt(objects: list[Object], areas: Counter[str], tags: frozenset[str] | None) -> float:
-    """One less the mean score of the scene's classes. A tag that was not found scores 0."""
-    names = areas.keys() | (tags or frozenset())
-    return 1 - sum(o.score * o.area / areas[o.name] for o in objects) / len(names) if names else 0.0

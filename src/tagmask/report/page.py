@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -66,10 +67,12 @@ def write_report(folder: OutputFolder, data: Dataset, jobs: int = 1) -> None:
         loader=jinja2.FileSystemLoader(ASSETS), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     pages.filters["thousands"] = "{:,}".format
+    pages.filters["split_at_commands"] = re.compile("`(tagmask[^`]*)`").split
     page = pages.get_template("report.html").render(
         title=title_of(data, folder.path),
         overview=overview,
         judged=any(row.verdict for row in overview.classes),
+        estimated=any(row.verdict not in ("", "left out") for row in overview.classes),
         tagged=any(row.tagged for row in overview.classes),
         colours=layers.class_colours(folder.classes),
         numbers={row.name: number for number, row in enumerate(overview.classes)},
@@ -136,13 +139,14 @@ def _card(summary: SceneSummary, record: Record, folder: OutputFolder) -> _Card:
     }
     if scene.depth is not None:
         pictures["depth"] = layers.depth_colours(canvas.show(scene.depth, np.nan))
+    aspect = canvas.rgb.shape[1] / canvas.rgb.shape[0]
     return _Card(
         summary,
         math.prod(scene.shape),
-        round(canvas.rgb.shape[1] / canvas.rgb.shape[0], 4),
+        round(aspect, 4),
         _embedded(canvas.rgb),
         {view: _embedded(picture) for view, picture in pictures.items()},
-        mark_objects(canvas, shown.instances, shown.objects, shown_width=320),
+        mark_objects(canvas, shown.instances, shown.objects, shown_width=math.ceil(min(320, 240 * aspect))),
     )
 
 

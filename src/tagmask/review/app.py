@@ -94,6 +94,7 @@ def _add_correcting(app: Flask, workspace: Correcting) -> None:
 
     _add_edit(app, workspace, "click", click)
     _add_edit(app, workspace, "resize", lambda scene_id: workspace.resize(scene_id, _field("step", int)))
+    _add_edit(app, workspace, "check", workspace.check)
     _add_edit(app, workspace, "reset", workspace.reset)
 
     @app.get("/picture/region")

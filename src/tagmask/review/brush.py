@@ -18,6 +18,8 @@ from tagmask.review.picking import Pick, pick_region
 from tagmask.run.cache import Cache
 from tagmask.scene import Scene
 
+_NEARLY_ALL = 0.95
+
 
 class Brush:
     """Finds regions with the model that wrote a folder. The features come from the cache."""
@@ -53,7 +55,13 @@ class Brush:
 def painted_sites(pick: Pick, size: int, scene: Scene) -> np.ndarray:
     """Bool map in the scene's shape. Edges follow the photo's colours, as those of the results do."""
     region = pick.region(size)
-    return region if region.shape == scene.shape else upsample_labels(region.astype(np.int32), scene.rgb) > 0
+    if region.shape != scene.shape:
+        region = upsample_labels(region.astype(np.int32), scene.rgb) > 0
+    # An object's edges were refined apart from its atoms, and a rim of the old class would be left.
+    areas = np.bincount(pick.instances.ravel())
+    whole = np.bincount(pick.instances[region], minlength=len(areas)) >= _NEARLY_ALL * areas
+    whole[0] = False
+    return region | whole[pick.instances]
 
 
 def previewed_pixels(pick: Pick | None, scene: Scene, canvas: Canvas) -> np.ndarray:

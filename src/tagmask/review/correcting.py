@@ -55,15 +55,15 @@ class Correcting(Workspace):
             self._load()
 
     def is_done(self, scene_id: str) -> bool:
-        return scene_id in self._painted or scene_id in self._retagged
+        return scene_id in self._painted or scene_id in self._retagged or scene_id in self._checked
 
     def names_in(self, scene_id: str) -> list[str]:
         return replace(self._summaries[scene_id], tags=self.tags[scene_id]).names
 
     def suspects_in(self, scene_id: str) -> list[str]:
-        """A suspect tag is settled once it has been added or removed."""
+        """A suspect tag is settled once it has been added or removed, or its scene marked as done."""
         tags = self.tags[scene_id] or ()
-        suspects = self._suspects.get(scene_id, ())
+        suspects = () if scene_id in self._checked else self._suspects.get(scene_id, ())
         return [s["class"] for s in suspects if (s["class"] in tags) == (s["kind"] == "wrong")]
 
     def overview(self) -> Json:
@@ -142,8 +142,16 @@ class Correcting(Workspace):
         self._click = None
         self._edited(scene_id, undoer)
 
+    def check(self, scene_id: str, checked: bool = True) -> None:
+        """Mark a scene as done, whether or not it needed correcting. This teaches the model nothing."""
+        self._corrections.write_checked(scene_id, checked)
+        (self._checked.add if checked else self._checked.discard)(scene_id)
+
     def reset(self, scene_id: str) -> None:
-        """Take away all of a scene's corrections."""
+        """Take away all of a scene's corrections, and its mark as done."""
+        self.check(scene_id, False)
+        if not self.is_done(scene_id):
+            return
         undoer = self._undoer(scene_id)
         self._restore(scene_id, np.full(self.opened(scene_id)[0].shape, VOID, np.uint8), None)
         self._edited(scene_id, undoer)
@@ -172,8 +180,7 @@ class Correcting(Workspace):
         others = [*data.names, *corrections.classes(), *(name for tags in edits.values() for name in tags)]
         self.classes = tuple(dict.fromkeys([*folder.classes, *(n for n in others if n != BACKGROUND)]))
         self._painted, self._retagged = set(corrections.mask_files()), set(edits)
-        # A folder's own time counts too, since it shows that a correction was taken away.
-        self._behind = any(path.stat().st_mtime_ns > (stamp or 0) for path in folder.corrections.rglob("*"))
+        self._checked, self._behind = corrections.checked(), corrections.changed_since(stamp or 0)
         self._suspects = defaultdict(list)
         for suspect in self.results.suspects:
             self._suspects[suspect["scene"]].append(suspect)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from tagmask.prediction import Prediction
 from tagmask.regions import resample
 
-# Each size is at least this much larger than the last, so that every press of a key shows.
+# Each size but the whole object is at least this much larger than the last, so that every key press shows.
 _GROWTH = 1.2
 
 # A click starts at the largest size that is within this share of the scene.
@@ -29,12 +29,14 @@ class Pick:
     atoms : the atom map of the prediction's regions, which may be smaller than its scene.
     joins : (atoms + 1,) the first size that holds each atom. The last entry serves sites with no atom.
     start : the size that a click takes, until it is grown or shrunk.
+    instances : the prediction's object at each site of the scene.
     """
 
     atoms: np.ndarray
     joins: np.ndarray
     sizes: int
     start: int
+    instances: np.ndarray
 
     def region(self, size: int | None = None) -> np.ndarray:
         """Bool map, shaped as `atoms`, of the region of that size, or of `start`."""
@@ -59,7 +61,8 @@ def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
     holders = regions.members[:, [atom]].nonzero()[0]
     members = regions.members
     candidates = [members.indices[members.indptr[r] : members.indptr[r + 1]] for r in holders]
-    candidates += [np.array([atom]), *_object_atoms(prediction, site), *_unsure_atoms(prediction, atom)]
+    found = _object_atoms(prediction, site)
+    candidates += [np.array([atom]), *found, *_unsure_atoms(prediction, atom)]
     areas = regions.atom_sizes
     candidates.sort(key=lambda atoms: areas[atoms].sum())
 
@@ -71,13 +74,14 @@ def pick_region(prediction: Prediction, site: tuple[int, ...]) -> Pick | None:
     for atoms in candidates:
         held[atoms] = True
         area = areas[held].sum()
-        if area < _GROWTH * last_area:
+        is_object = bool(found) and atoms is found[0]
+        if area == last_area or (area < _GROWTH * last_area and not is_object):
             continue
         joins[:-1][held & (joins[:-1] == never)] = sizes
         if area <= _MAX_SHARE * regions.atoms.size:
             start = sizes
         sizes, last_area = sizes + 1, area
-    return Pick(regions.atoms, joins, sizes, start)
+    return Pick(regions.atoms, joins, sizes, start, prediction.instances)
 
 
 def _object_atoms(prediction: Prediction, site: tuple[int, ...]) -> list[np.ndarray]:

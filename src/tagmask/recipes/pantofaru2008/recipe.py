@@ -69,10 +69,6 @@ class PantofaruRecipe(Recipe):
         self._fit_trees("homogeneity", Examples.joined(homogeneity), None)
         # Most neighbours share a class. Left at those odds, the field smooths small objects away.
         self._fit_trees("pairs", Examples.joined(pairs), "balanced")
-        if unseen := [
-            name for label, name in enumerate(self.classes) if label not in self.state["svm.classes_"]
-        ]:
-            _log.warning("no pixel is labelled as %s, so none will be predicted as that", " or ".join(unseen))
 
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
         photo = self.describe(scene, memo)

@@ -16,7 +16,7 @@ export async function showGallery(around) {
   if (place >= 0) page = Math.floor(place / PAGE_SIZE);
   const { advice, classes, mode, progress } = state.overview;
   $("advice").hidden = !advice.length;
-  $("advice").replaceChildren(...advice.map((line) => element("li", {}, line)));
+  $("advice").replaceChildren(...advice.map(adviceItem));
   $("gallery-heading").textContent = mode === "tag" ? "Scenes" : "Worst first";
   $("gallery-count").textContent = count(state.ids.length, "scene");
   press($("subsets"), state.filter.subset);
@@ -41,6 +41,11 @@ export async function turnPage(step) {
   if (step) $("gallery").scrollTo(0, 0);
 }
 
+function adviceItem(line) {
+  const parts = line.split(/`(tagmask[^`]*)`/);
+  return element("li", {}, ...parts.map((part, place) => (place % 2 ? element("code", {}, part) : part)));
+}
+
 function filter(change) {
   Object.assign(state.filter, change);
   page = 0;
@@ -51,7 +56,7 @@ function card({ id, done, suspect, risk, names, absent, version }) {
   const chips = names.map((name) =>
     element("span", { className: absent.includes(name) ? "chip absent" : "chip" }, swatch(name), clipped(name)));
   const tagging = state.overview.mode === "tag";
-  const note = done ? badge(tagging ? "tagged" : "corrected", "good")
+  const note = done ? badge(tagging ? "tagged" : "done", "good")
     : suspect ? badge("check tags", "doubtful")
     : muted(tagging ? "to do" : `risk ${risk.toFixed(2)}`);
   return element(

@@ -50,7 +50,8 @@ export function sceneKey(key) {
     arrowleft: () => move(-1),
     arrowright: () => move(1),
     z: () => scene.can_undo && edit("undo"),
-    ...(tagging() ? { enter: saveAndGoOn, s: () => lastTags && setTags(lastTags) } : {
+    enter: finishAndGoOn,
+    ...(tagging() ? { s: () => lastTags && setTags(lastTags) } : {
       "[": () => resize(-1),
       "]": () => resize(1),
       arrowdown: () => resize(-1),
@@ -137,8 +138,8 @@ function toggleTag(name) {
   return setTags(tags.includes(name) ? tags.filter((tag) => tag !== name) : [...tags, name]);
 }
 
-async function saveAndGoOn() {
-  if (!scene.unreadable) await setTags(scene.tags ?? []);
+async function finishAndGoOn() {
+  if (!scene.unreadable) await (tagging() ? setTags(scene.tags ?? []) : edit("check"));
   if ($("next").disabled) location.hash = "";
   else await move(1);
 }

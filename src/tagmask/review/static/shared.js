@@ -68,9 +68,8 @@ function complain(error) {
 export function showProgress(progress) {
   const { done, total, behind } = (state.overview.progress = progress);
   $("behind").hidden = !behind || !!state.overview.cannot_retrain;
-  $("progress").textContent = state.overview.mode === "tag"
-    ? `${done.toLocaleString("en")} of ${count(total, "scene")} tagged`
-    : `${count(done, "scene")} corrected`;
+  const outcome = state.overview.mode === "tag" ? "tagged" : "done";
+  $("progress").textContent = `${done.toLocaleString("en")} of ${count(total, "scene")} ${outcome}`;
 }
 
 export async function loadOverview() {
