@@ -29,6 +29,7 @@ TOKEN_BUDGET = 150_000
 INSTANCE_BUDGET = 160_000
 CLUSTERS = 48
 CLUSTER_COLOUR = 0.8
+RIM = 1 / 28  # of the image's side: what counts as the edge of the view
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,8 +192,8 @@ def _instances(look: Appearance, cover: np.ndarray, whole: np.ndarray, own: OwnC
     features = np.pad(pooling @ look.features.astype(np.float32), ((0, 0), (0, EXTENT_BINS)))
     colours = features[:, -EXTENT_BINS - COLOUR_BINS : -EXTENT_BINS]
     colours[:] = unit(colours)
-    edge = np.ones(look.grid, np.float32)
-    edge[1:-1, 1:-1] = 0
+    rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in look.grid)
+    edge = (RIM * len(look.features) ** 0.5 - np.minimum.outer(rows, columns)).clip(0, 1).astype(np.float32)
     salience = np.log(pooling @ look.attention.ravel() + 1e-6)
     weights = cover.sum(axis=1) / edge.size
     return Instances(features.astype(np.float16), weights, salience, pooling @ edge.ravel(), whole, own)
