@@ -1,4 +1,4 @@
-"""Named objects in 3D: on `osd` as depth frames, clouds and plain photos, and identical twins in rendered rooms.
+"""Named objects in 3D: `osd` as depth frames, clouds and photos, and identical twins in rendered rooms.
 
 python -m benchmarks.objects DATA [--seeds N]
 """
@@ -35,7 +35,7 @@ def as_photo(scene: Scene) -> Scene:
 
 
 def instance_scores(model: Model, data: Dataset, instances: Sequence[np.ndarray]) -> tuple[float, ...]:
-    """Mask AP over IoU 0.5 to 0.95 and at 0.5, the share of objects found, and their median centroid error in mm."""
+    """Mask AP over IoU 0.5 to 0.95 and at 0.5, the share found, and their median centroid error in mm."""
     found, present, errors = defaultdict(list), defaultdict(int), []
     for record, numbers in zip(data.records, instances, strict=True):
         scene, truth = record.read(), record.labels.mask.indices(model.classes)

@@ -3,7 +3,7 @@
 python -m benchmarks.scale [--scenes 1000 10000] [--width 480] [OPTIONS OF train AND label]
 
 The photos are rendered scenes, each with noise of its own so that no two share a cache entry.
-`train` starts from an empty cache, `label` from the one that `train` left, and `predict` has none.
+`train` starts from an empty cache, and `label` and `predict` from the one that it left.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def rows(counts: list[int], width: int, learning: list[str]) -> Iterator[tuple[o
             for arguments in (
                 ["train", photos, "-o", model, *learning],
                 ["label", photos, "-o", f"{scratch}/labelled", *learning],
-                ["predict", model, photos, "-o", f"{scratch}/predicted", "--no-cache"],
+                ["predict", model, photos, "-o", f"{scratch}/predicted"],
             ):
                 elapsed, cpu, peak = measure(arguments, cache)
                 yield arguments[0], count, elapsed, 1000 * cpu / count, round(peak)
