@@ -104,6 +104,10 @@ def test_damage_anywhere_is_refused_or_harmless(saved):
         ({"classes": ["a", "a"]}, "damaged"),
         ({"classes": [1, 2]}, "damaged"),
         ({"arrays": ["../missing"]}, "damaged"),
+        (
+            {"trust": {"classes": {"a": {"verdict": "fine", "score": 1, "reason": ""}}, "advice": []}},
+            "damaged",
+        ),
     ],
 )
 def test_a_wrong_header_names_the_file(saved, fields, message):

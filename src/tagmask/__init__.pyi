@@ -24,4 +24,5 @@ from .prediction import Prediction as Prediction
 from .regions import Regions as Regions
 from .scene import Camera as Camera
 from .scene import Scene as Scene
+from .trust import Trust as Trust
 from .version import __version__ as __version__

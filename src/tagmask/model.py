@@ -21,6 +21,7 @@ from tagmask.recipes.base import Recipe
 from tagmask.recipes.settings import make_settings
 from tagmask.run.cache import Memo, no_memo
 from tagmask.scene import Scene
+from tagmask.trust import Trust
 
 
 class Model:
@@ -32,6 +33,7 @@ class Model:
     recipe : the fitted recipe, with its `settings` and `state`.
     provenance : what else it was trained with, such as the hash of a backbone's weights.
     path : the file that it was loaded from, if any.
+    trust : the verdict on each class, advice, and (if it was trained just now) the suspect tags.
     """
 
     def __init__(
@@ -40,11 +42,13 @@ class Model:
         recipe: Recipe,
         provenance: dict[str, str] | None = None,
         path: Path | None = None,
+        trust: Trust | None = None,
     ) -> None:
         self.recipe_name = recipe_name
         self.recipe = recipe
         self.provenance = recipe.provenance() if provenance is None else provenance
         self.path = path
+        self.trust = trust or Trust()
         self._verified = provenance is None
 
     def __repr__(self) -> str:
@@ -143,14 +147,14 @@ class Model:
         recipe = self.recipe
         classes = list(self.classes)
         return StoredModel(
-            self.recipe_name, self.settings, classes, recipe.seed, self.provenance, recipe.state
+            self.recipe_name, self.settings, classes, recipe.seed, self.provenance, recipe.state, self.trust
         )
 
 
 def _restore(kind: type[Recipe], settings: Any, stored: StoredModel, path: Path | None) -> Model:
     recipe = kind(settings, stored.classes, stored.seed)
     recipe.state = stored.state
-    return Model(stored.recipe, recipe, stored.provenance, path)
+    return Model(stored.recipe, recipe, stored.provenance, path, stored.trust)
 
 
 def _as_scene(given: Scene | np.ndarray | Image.Image | str | PathLike[str]) -> Scene:

@@ -39,7 +39,7 @@ def test_without_background_there_is_no_such_class():
 
 
 def test_the_limit_on_classes_counts_the_background():
-    scenes = tagged([f"{n:x}" for n in range(128)], [f"{n:x}" for n in range(128, 255)])
+    scenes = tagged(*([f"{n:x}" for n in range(1, 256) if n >> bit & 1] for bit in range(8)))
     assert len(tagmask.train(scenes, "toy", background=False).classes) == 255
     with pytest.raises(InputError, match="255"):
         tagmask.train(scenes, "toy")

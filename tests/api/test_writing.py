@@ -44,7 +44,7 @@ def test_the_folder_has_the_documented_layout(toy_data, out):
     assert contents(toy_data) == before
     assert {path.name for path in out.glob("[!.]*")} == {
         *("masks", "confidence", "instances"),
-        *("classes.txt", "objects.jsonl", "report.html", "run.json", "model.tagmask"),
+        *("classes.txt", "objects.jsonl", "report.html", "run.json", "trust.json", "model.tagmask"),
     }
     assert (out / "classes.txt").read_text() == "background\napple\nleaf\nsky\n"
     with Image.open(out / "masks/05.png") as mask, Image.open(out / "confidence/05.png") as confidence:
@@ -53,7 +53,7 @@ def test_the_folder_has_the_documented_layout(toy_data, out):
     first = json.loads((out / "objects.jsonl").read_text().splitlines()[0])
     assert first == {"scene": "01", "id": 1, "class": "apple", "score": 0.9, "area": 36, "box": [1, 3, 7, 9]}
     assert folder.run["data"]["paths"] == [str(toy_data)] and folder.run["settings"]["doubt"] == 0.2
-    assert (folder.classes, folder.trust, folder.run["finished"]) == (CLASSES, None, True)
+    assert (folder.classes, folder.run["finished"]) == (CLASSES, True)
 
 
 @pytest.mark.parametrize("kind", ["photo", "rgbd", "cloud"])

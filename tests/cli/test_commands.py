@@ -35,9 +35,11 @@ def test_names_are_never_markup(command, toy_data):
 
 def test_the_verdicts_are_printed(capsys):
     cup = {"verdict": "poor", "score": 0.1, "reason": "always with the plate"}
-    print_trust({"classes": {"cup": cup}, "advice": ["Click the cup once."], "suspect_tags": [{}]})
+    suspect = {"scene": "07", "class": "cup", "kind": "missing", "score": 0.9}
+    print_trust({"classes": {"cup": cup}, "advice": ["Click the cup once."], "suspect_tags": [suspect]})
     lines = capsys.readouterr().out.splitlines()
     assert lines[1] == "cup    poor     always with the plate" and lines[3] == "Click the cup once."
+    assert lines[4:] == ["1 tag may be wrong or missing:", "  07: 'cup' may be missing"]
 
 
 @pytest.mark.parametrize("name", ["demo", "label", "train", "predict", "evaluate", "check", "review", "tag"])
@@ -48,3 +50,12 @@ def test_every_command_has_help(command, name):
 
 def test_version(command):
     assert command("--version").out == f"tagmask {tagmask.__version__}\n"
+
+
+def test_check_and_train_say_what_the_tags_cannot_teach(command, toy_data, tmp_path):
+    rows = [f"{n:02d}.png,{'cup;plate' if n % 2 else 'fork'}\n" for n in range(8)]
+    (toy_data / "tags.csv").write_text("image,tags\n" + "".join(rows))
+    checked = command(f"check {toy_data} --use tags")
+    assert "'cup' and 'plate' always come together" in checked.err and "No problems" not in checked.out
+    trained = command(f"train {toy_data} --use tags --recipe toy -o {tmp_path / 'model'}")
+    assert "plate  left out  it always comes with another class" in trained.out

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tagmask.io.destinations import check_output_folder
 from tagmask.io.output import CORRECTIONS, MODEL, OutputFolder
 from tagmask.model import Model
 from tagmask.run.runner import Runner
+from tagmask.trust import SuspectTag
 
 
 def label(
@@ -52,6 +54,7 @@ def label(
         "data": origin,
         "background": training.background,
         "training": training.stamp(data, runner),
+        "suspect_tags": [suspect.to_json() for suspect in model.trust.suspect_tags],
     }
     return write_results(model, data, out, runner, extras, facts, {MODEL: model.to_bytes()})
 
@@ -65,6 +68,8 @@ def _model_left(out: Path, training: Training, data: Dataset, runner: Runner) ->
         model = Model.load(out / MODEL)
         if (run["model"]["sha256"], run.get("training")) == (model.fingerprint, training.stamp(data, runner)):
             model.verify()
+            suspects = tuple(map(SuspectTag.from_json, run["suspect_tags"]))
+            model.trust = replace(model.trust, suspect_tags=suspects)
             logging.getLogger("tagmask").info("Resuming: the model is trained.")
             return model
     return None

@@ -1,15 +1,18 @@
 """`train`: from labelled scenes to a model."""
 
 import hashlib
+import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Any
 
 from tagmask.api.loading import Data, Kinds, as_dataset
-from tagmask.api.problems import raise_fatal
+from tagmask.api.problems import raise_fatal, warn_of
 from tagmask.api.stamps import scene_stamp
+from tagmask.assess.teachability import Gap, listing
 from tagmask.dataset import Dataset
-from tagmask.errors import InputError
+from tagmask.errors import InputError, Problem
 from tagmask.labels import BACKGROUND
 from tagmask.model import Model
 from tagmask.recipes import recipe_class
@@ -33,6 +36,8 @@ def train(
 ) -> Model:
     """Learn to outline the classes that the labels name. Scenes with no labels are left out.
 
+    So are classes that the labels cannot identify. The model's `trust` lists those, and judges the others.
+
     Parameters
     ----------
     data : what `load` gives, a path or a list of paths, or a list of labelled `Scene`s.
@@ -47,7 +52,8 @@ def train(
 
     Raises
     ------
-    InputError : with every problem in the data, before the slow work begins.
+    InputError : with every problem in the data, before the slow work begins; or if no class can be
+        identified.
     """
     training = Training.of(recipe, settings, background, seed)
     runner = Runner.create(jobs, cache, cluster)
@@ -70,16 +76,38 @@ class Training:
         return cls(recipe, make_settings(recipe, settings), bool(background), int(seed))
 
     def run(self, data: Dataset, runner: Runner) -> Model:
-        """Check the data, then fit."""
-        recipe = recipe_class(self.recipe)(self.settings, self.checked_classes(data, runner), self.seed)
-        recipe.fit([record for record in data.records if record.labels], runner)
-        return Model(self.recipe, recipe)
-
-    def checked_classes(self, data: Dataset, runner: Runner) -> tuple[str, ...]:
-        """The classes to learn, if nothing is wrong with the data."""
+        """Check the data, then fit, without the classes that nothing identifies."""
         from tagmask.assess.checks import check
+        from tagmask.assess.verdicts import judge
 
-        raise_fatal(check(data, background=self.background, jobs=runner.jobs).problems)
+        findings = check(data, background=self.background, jobs=runner.jobs)
+        raise_fatal(findings.problems)
+        classes, gaps, kind = self._classes(data), findings.gaps, recipe_class(self.recipe)
+        unseen, left_out, subjects = (_names(gaps, each) for each in ("unseen", "together", "everywhere"))
+        if not kind.finds_subjects:
+            left_out += subjects
+        self._refuse_if_none_is_left(data, gaps, unseen + left_out)
+        warn_of([Problem(str(gap), fatal=False) for gap in gaps])
+        while True:
+            # An unseen class keeps its place, so that masks are numbered as the data's own classes are.
+            recipe = kind(self.settings, [name for name in classes if name not in left_out], self.seed)
+            recipe.subjects = tuple(name for name in subjects if name not in left_out)
+            recipe.fit([record for record in data.records if record.labels], runner)
+            if not recipe.evidence.not_subjects:
+                break
+            left_out += recipe.evidence.not_subjects
+            self._refuse_if_none_is_left(data, gaps, unseen + left_out)
+        if left_out:
+            logging.getLogger("tagmask").warning("the model leaves out %s", listing(left_out))
+        return Model(self.recipe, recipe, trust=judge(recipe.evidence, gaps, unseen + left_out))
+
+    def _refuse_if_none_is_left(self, data: Dataset, gaps: Sequence[Gap], left_out: Sequence[str]) -> None:
+        if len(data.names) - len(left_out) < (1 if self.background else 2) and left_out:
+            refusal = Problem("these labels leave no class to learn", next(iter(data.sources), None))
+            causes = [Problem(str(gap), fatal=False) for gap in gaps if gap.names[0] in left_out]
+            raise InputError([refusal, *causes])
+
+    def _classes(self, data: Dataset) -> tuple[str, ...]:
         classes = (BACKGROUND, *data.names) if self.background else data.names
         if not data.names:
             fault = "the labels name no class; tag the scenes with the objects that are in them"
@@ -98,3 +126,7 @@ class Training:
         for stamp in map_in_threads(lambda r: scene_stamp(r.fingerprint, r.labels), labelled, runner.jobs):
             digest.update(stamp.encode())
         return digest.hexdigest()
+
+
+def _names(gaps: Sequence[Gap], kind: str) -> tuple[str, ...]:
+    return tuple(name for gap in gaps if gap.kind == kind for name in gap.names)

@@ -1,5 +1,6 @@
 """Filling an output folder: the part that `label` and `predict` share."""
 
+import json
 import logging
 import platform
 from collections.abc import Iterable
@@ -10,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from tagmask.api.stamps import scene_stamp
+from tagmask.assess.risk import scene_risk, with_doubt
 from tagmask.dataset import Dataset, Record
 from tagmask.errors import InputError, Problem
 from tagmask.io.export import check_formats, export
-from tagmask.io.output import REPORT, OutputFolder, is_output_folder
+from tagmask.io.output import REPORT, TRUST, OutputFolder, is_output_folder
 from tagmask.io.output_writer import OutputWriter, SceneResult, writing_to
 from tagmask.io.results import encode_result, encode_segmentations
 from tagmask.model import Model
@@ -64,6 +66,7 @@ def write_results(
         writer.begin(_describe(work, facts), resumed, files)
         remaining = [record for record in data.records if record.id not in writer.scene_ids]
         problems = list(dict.fromkeys(problems + _write_scenes(writer, work, remaining, runner)))
+        writer.ledger.write({TRUST: _trust_file(model, writer.risks, facts.get("suspect_tags", []))})
         folder = writer.list_scenes([record.id for record in data.records], list(map(str, problems)))
         written = data.subset(n for n, record in enumerate(data.records) if record.id in folder.run["scenes"])
         if len(written):
@@ -99,7 +102,8 @@ class _Outlining:
         # Such a record's own fingerprint would read the scene a second time.
         fingerprint = scene.fingerprint if record.content is None else record.fingerprint
         objects = [found.to_json() for found in prediction.objects]
-        return SceneResult(record.id, scene.kind, self.stamp(record, fingerprint), files, objects)
+        risk = scene_risk(prediction, record.labels)
+        return SceneResult(record.id, scene.kind, self.stamp(record, fingerprint), files, objects, risk)
 
     def stamp(self, record: Record, fingerprint: str) -> str:
         wanted = (self.extras.ply, self.extras.segmentations)
@@ -143,6 +147,15 @@ def _resumable(writer: OutputWriter, work: _Outlining, data: Dataset, runner: Ru
     if resumed:
         logging.getLogger("tagmask").info("Resuming: %d of %d scenes are done.", len(resumed), len(data))
     return resumed
+
+
+def _trust_file(model: Model, risks: dict[str, float], suspects: list[dict[str, Any]]) -> bytes:
+    """The content of `trust.json`, with the scenes worst first."""
+    doubts = {suspect["scene"]: suspect["score"] for suspect in reversed(suspects)}
+    risks = {scene: round(with_doubt(risk, doubts.get(scene, 0)), 4) for scene, risk in risks.items()}
+    scenes = dict(sorted(risks.items(), key=lambda entry: (-entry[1], entry[0])))
+    trust = model.trust.to_json() | {"scenes": scenes, "suspect_tags": suspects}
+    return f"{json.dumps(trust, indent=2)}\n".encode()
 
 
 def _export(formats: tuple[str, ...], folder: OutputFolder, data: Dataset, runner: Runner) -> None:

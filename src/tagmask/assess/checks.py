@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagmask.assess.teachability import Gap, find_gaps
 from tagmask.dataset import Dataset, Record
 from tagmask.errors import InputError, Problem, blame
 from tagmask.io.formats.drawing import Drawing
@@ -36,6 +37,7 @@ class Findings:
     labelled : how many scenes have each of "tags", "boxes" and "masks".
     unlabelled : how many have no labels.
     problems : all that is wrong, including what was found while the labels were read.
+    gaps : what the labels cannot teach, or teach badly. They are not sought while there are errors.
     """
 
     scenes: dict[str, int]
@@ -43,6 +45,7 @@ class Findings:
     unlabelled: int
     classes: dict[str, ClassCount]
     problems: tuple[Problem, ...]
+    gaps: tuple[Gap, ...] = ()
 
     @property
     def errors(self) -> tuple[Problem, ...]:
@@ -88,6 +91,7 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
         unlabelled=sum(not given for given in labels),
         classes={name: ClassCount(tags[name], boxes[name], masks[name]) for name in data.names},
         problems=tuple(dict.fromkeys(problems)),
+        gaps=() if failed else find_gaps(data, masks, background),
     )
 
 

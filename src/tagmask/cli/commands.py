@@ -145,6 +145,8 @@ def train(
         **chosen,
     )
     model.save(out)
+    suspects = [suspect.to_json() for suspect in model.trust.suspect_tags]
+    summaries.print_trust(model.trust.to_json() | {"suspect_tags": suspects})
     say(f"Wrote {out}, a model of {counted(len(model.classes), 'class', 'classes')}.")
 
 
@@ -240,7 +242,7 @@ def check(
     step: o.Step = 1,
     jobs: o.Jobs = None,
 ) -> None:
-    """Say what is understood of DATA, and what is wrong with it."""
+    """Say what is understood of DATA, what is wrong with it, and what its labels cannot teach."""
     scenes = o.load_data(data, labels, use, camera, intrinsics, depth_scale, step)
     findings = tagmask.check(scenes, background=not no_background, jobs=jobs)
     summaries.print_findings(findings)

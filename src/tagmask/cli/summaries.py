@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tagmask.io.output import OutputFolder
 
 _KIND_NAMES = {"photo": "photo", "rgbd": "depth frame", "cloud": "cloud"}
+_SUSPECTS_SHOWN = 10
 
 
 def print_demo(demo: "DemoScores") -> None:
@@ -24,6 +25,7 @@ def print_demo(demo: "DemoScores") -> None:
     )
     say(f"Open {demo.report} to see the masks.")
     say(f"{demo.data} shows how to lay out your own scenes.")
+    say(f"To try correcting them: tagmask review {demo.report.parent}")
 
 
 def print_output(folder: "OutputFolder") -> None:
@@ -37,13 +39,17 @@ def print_output(folder: "OutputFolder") -> None:
 
 
 def print_trust(trust: dict[str, Any]) -> None:
-    """The content of `trust.json`, less its lists of scenes."""
+    """The content of `trust.json`, less its list of scenes."""
     rows = [(name, found["verdict"], found["reason"]) for name, found in trust["classes"].items()]
-    print_table(("class", "verdict", "why"), rows, text_columns=3)
+    if rows:
+        print_table(("class", "verdict", "why"), rows, text_columns=3)
     for advice in trust["advice"]:
         say(advice)
     if suspects := trust["suspect_tags"]:
-        say(f"{counted(len(suspects), 'tag')} may be wrong or missing; the report lists them.")
+        more = f", such as these {_SUSPECTS_SHOWN}" if len(suspects) > _SUSPECTS_SHOWN else ""
+        say(f"{counted(len(suspects), 'tag')} may be wrong or missing{more}:")
+        for suspect in suspects[:_SUSPECTS_SHOWN]:
+            say(f"  {suspect['scene']}: {suspect['class']!r} may be {suspect['kind']}")
 
 
 def print_scores(scores: "Scores") -> None:
@@ -66,7 +72,7 @@ def print_scores(scores: "Scores") -> None:
 
 
 def print_findings(findings: "Findings") -> None:
-    """What `check` understood, and the problems that are not fatal."""
+    """What `check` understood, the problems that are not fatal, and what the labels cannot teach."""
     kinds = [counted(count, _KIND_NAMES.get(kind, kind)) for kind, count in findings.scenes.items() if count]
     say(f"Scenes: {', '.join(kinds) or 'none'}")
     labelled = {**findings.labelled, "no labels": findings.unlabelled}
@@ -78,7 +84,9 @@ def print_findings(findings: "Findings") -> None:
     for problem in findings.problems:
         if not problem.fatal:
             say(f"warning: {problem}", aside=True)
-    if not findings.problems:
+    for gap in findings.gaps:
+        say(f"warning: {gap}", aside=True)
+    if not findings.problems and not findings.gaps:
         say("No problems found.")
 
 

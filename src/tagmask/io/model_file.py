@@ -5,7 +5,7 @@ import json
 import math
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -15,6 +15,7 @@ from numpy.lib import format as npy
 
 from tagmask.errors import InputError
 from tagmask.limits import MAX_CLASSES, MAX_FILE_BYTES
+from tagmask.trust import Trust
 from tagmask.version import __version__
 
 FORMAT_VERSION = 1
@@ -38,6 +39,7 @@ class StoredModel:
     seed: int
     provenance: dict[str, str]
     state: dict[str, np.ndarray]
+    trust: Trust = field(default_factory=Trust)
 
 
 def encode_model(model: StoredModel) -> bytes:
@@ -45,6 +47,8 @@ def encode_model(model: StoredModel) -> bytes:
     names = sorted(model.state)
     header = {"format": FORMAT_VERSION, "tagmask": __version__}
     header |= {name: getattr(model, name) for name in _FIELDS} | {"arrays": names}
+    if model.trust.classes or model.trust.advice:
+        header["trust"] = model.trust.to_json()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2, sort_keys=True))
@@ -64,13 +68,14 @@ def read_model(path: Path) -> StoredModel:
         with file, zipfile.ZipFile(file) as archive:
             header = _read_header(archive, path)
             state = {name: _read_array(archive, f"arrays/{name}.npy") for name in header["arrays"]}
+            trust = Trust.from_json(header["trust"]) if "trust" in header else Trust()
     except InputError:
         raise
     except _DAMAGE:
         raise InputError(
             "this is not a tagmask model file, or it is damaged; copy it again, or train again", path
         ) from None
-    return StoredModel(**{name: header[name] for name in _FIELDS}, state=state)
+    return StoredModel(**{name: header[name] for name in _FIELDS}, state=state, trust=trust)
 
 
 def _read_header(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:

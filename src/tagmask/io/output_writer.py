@@ -18,13 +18,14 @@ from tagmask.io.ledger import PRIVATE, Ledger
 
 @dataclass(frozen=True, eq=False)
 class SceneResult:
-    """One scene's files and its lines of `objects.jsonl`. `stamp` is a hash of all that they depend on."""
+    """One scene's files, lines of `objects.jsonl` and risk. `stamp` is a hash of all that they depend on."""
 
     scene_id: str
     kind: str
     stamp: str
     files: dict[str, bytes]
     objects: list[dict[str, Any]]
+    risk: float
 
 
 class OutputWriter:
@@ -40,6 +41,11 @@ class OutputWriter:
     def scene_ids(self) -> Collection[str]:
         """The scenes that are written. Before `begin`, those of a run that did not finish."""
         return self._scenes.keys()
+
+    @property
+    def risks(self) -> dict[str, float]:
+        """The risk of each scene that is written."""
+        return {scene_id: entry["risk"] for scene_id, entry in self._scenes.items()}
 
     def left_stamp(self, scene_id: str) -> str | None:
         """The stamp of this scene's result, if a run that did not finish left it whole."""
@@ -58,7 +64,12 @@ class OutputWriter:
         """Write one scene's files."""
         lines = "".join(json.dumps({"scene": result.scene_id, **found}) + "\n" for found in result.objects)
         self._scenes[result.scene_id] = self.ledger.write(
-            result.files, scene=result.scene_id, kind=result.kind, stamp=result.stamp, objects=lines
+            result.files,
+            scene=result.scene_id,
+            kind=result.kind,
+            stamp=result.stamp,
+            objects=lines,
+            risk=result.risk,
         )
 
     def list_scenes(self, order: Sequence[str], problems: Sequence[str]) -> output.OutputFolder:

@@ -17,6 +17,7 @@ import numpy as np
 from tagmask.learn.beliefs import CueWeights, SceneBeliefs
 from tagmask.learn.contrast import Contrast, Reference
 from tagmask.learn.doubt import doubt_tags
+from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances, OwnClasses
 
 # A scene with a tag that is this likely to be wrong or missing teaches nothing.
@@ -68,7 +69,8 @@ def assign(
     trusted = np.array([own.allowed.any() for own in labels])
     reference, contrasts = compare(trusted)
     presence = np.stack([contrast.presence for contrast in contrasts])
-    doubts = _doubts(presence, labels)
+    summaries = np.stack([_summary(*pair) for pair in zip(scenes, vectors, strict=True)])
+    doubts = _doubts(presence, summaries, labels)
     if (doubted := doubts.max(axis=1) > SET_ASIDE).any():
         trusted &= ~doubted
         reference, contrasts = compare(trusted)
@@ -80,12 +82,20 @@ def assign(
     return Assignment(beliefs, presence, doubts)
 
 
-def _doubts(presence: np.ndarray, labels: Sequence[OwnClasses]) -> np.ndarray:
+def _summary(scene: Instances, vectors: np.ndarray) -> np.ndarray:
+    """A unit vector for a scene, in which small, whole and salient things count beyond their area."""
+    weights = np.stack(
+        [np.sqrt(scene.weights) * (1 + 9 * scene.whole), scene.weights * np.exp(scene.salience)]
+    )
+    return unit(unit(weights @ vectors).sum(axis=0))
+
+
+def _doubts(presence: np.ndarray, summaries: np.ndarray, labels: Sequence[OwnClasses]) -> np.ndarray:
     """Only tags are doubted: what was boxed or drawn was looked at with more care."""
     complete = np.array([own.complete for own in labels])
     holds = np.array([np.bincount(own.labels, minlength=presence.shape[1]) > 0 for own in labels])
     doubts = np.zeros(presence.shape, np.float32)
-    doubts[complete] = doubt_tags(presence[complete], holds[complete])
+    doubts[complete] = doubt_tags(presence[complete], summaries[complete], holds[complete])
     doubts[[own.drawn.any() or any(group.boxed for group in own.groups) for own in labels]] = 0
     return doubts
 

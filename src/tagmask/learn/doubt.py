@@ -5,30 +5,83 @@ from scipy.special import expit
 
 # Before any evidence, this share of tags is taken to be wrong, and as many to be missing.
 MISTAKES = 0.03
+MISTAKES_WEIGHT = 40  # as if seen on this many tags
 LEAST_SCENES = 4
+MOST_SEPARATION = 4.5  # in standard deviations; real tails are heavier than a Gaussian's
+RIDGE = 0.5
 
 
-def doubt_tags(presence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+def doubt_tags(presence: np.ndarray, summaries: np.ndarray, tagged: np.ndarray) -> np.ndarray:
     """The probability that each entry of `tagged` is a mistake.
 
-    For each class, the evidence in the scenes with it and in those without is modelled as two
-    Gaussians, fitted robustly. Where they overlap much, nothing is doubted.
+    Two held-out predictions of each tag are added: `presence`, which notices small things, and a
+    ridge regression on whole scenes. For each class, their sum in the scenes with it and in those
+    without is modelled as two Gaussians, fitted robustly. Where they overlap much, nothing is doubted.
 
     Parameters
     ----------
     presence : (scenes, classes), held-out evidence that the scene holds the class.
+    summaries : (scenes, d), a unit vector for each scene.
     tagged : (scenes, classes) bool
     """
     doubts = np.zeros(presence.shape, np.float32)
-    for label, (evidence, has) in enumerate(zip(presence.T, tagged.T, strict=True)):
-        if min(has.sum(), (~has).sum()) < LEAST_SCENES:
-            continue
-        (low, with_it, _), (_, without, high) = (
-            np.percentile(evidence[side], [16, 50, 84]) for side in (has, ~has)
-        )
-        spread = max(with_it - low, high - without, (with_it - without) / 5, 1e-6)
-        log_ratio = (evidence - (with_it + without) / 2) * max(with_it - without, 0) / spread**2
-        wrong = np.log(MISTAKES) - log_ratio
-        missing = np.log(MISTAKES * min(has.sum() / (~has).sum(), 1)) + log_ratio
-        doubts[:, label] = expit(np.where(has, wrong, missing))
+    checked = np.minimum(tagged.sum(axis=0), (~tagged).sum(axis=0)) >= LEAST_SCENES
+    if not checked.any():
+        return doubts
+    tagged, presence = tagged[:, checked], presence[:, checked]
+    for _ in range(2):  # the second regression is on the tags as the first would correct them
+        predicted = leave_one_out(summaries, np.abs(tagged - doubts[:, checked]))
+        evidence = _standardised(presence, tagged) + _standardised(predicted, tagged)
+        doubts[:, checked] = _posterior(_log_ratios(evidence, tagged), tagged)
     return doubts
+
+
+def leave_one_out(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each row of the centred (n, k) `targets`, as ridge regression on the other rows predicts it."""
+    features, targets = features.astype(float), targets - targets.mean(axis=0)
+    solved = features @ np.linalg.inv(features.T @ features + RIDGE * np.eye(features.shape[1]))
+    leverage = (solved * features).sum(axis=1, keepdims=True)
+    return (solved @ (features.T @ targets) - leverage * targets) / (1 - leverage)
+
+
+def _percentiles(evidence: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """(3, classes): the median of each column's chosen rows, between one standard deviation each way."""
+    columns = zip(evidence.T, among.T, strict=True)
+    return np.transpose([np.percentile(values[rows], [16, 50, 84]) for values, rows in columns])
+
+
+def _standardised(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+    """Scaled so that a typical scene with the tag has 1 more than one without."""
+    with_it, without = (_percentiles(evidence, side)[1] for side in (tagged, ~tagged))
+    return evidence / np.maximum(with_it - without, 1e-3)
+
+
+def _log_ratios(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+    """The log likelihood ratio of each class being there."""
+    (low, with_it, _), (_, without, high) = (_percentiles(evidence, side) for side in (tagged, ~tagged))
+    gap = np.maximum(with_it - without, 0)
+    spread = np.max([with_it - low, high - without, gap / MOST_SEPARATION + 1e-6], axis=0)
+    return (evidence - (with_it + without) / 2) * gap / spread**2
+
+
+def _posterior(log_ratios: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+    """The rate of mistakes is estimated too, by EM: careful tags are doubted less than careless ones."""
+    rarity = np.minimum(tagged.sum(axis=0) / (~tagged).sum(axis=0), 1)
+    against = np.where(tagged, -log_ratios, log_ratios + np.log(rarity))
+    rate = MISTAKES
+    for _ in range(6):
+        doubts = expit(np.log(rate) + against)
+        rate = (doubts.sum() + MISTAKES * MISTAKES_WEIGHT) / (2 * tagged.sum() + MISTAKES_WEIGHT)
+    return doubts
+
+
+def held_out_auc(evidence: np.ndarray, tagged: np.ndarray) -> float | None:
+    """The chance that a scene with a tag has more held-out `evidence` for it than one without.
+
+    `None` if either kind has fewer than two scenes, so that none is left when one is held out.
+    """
+    with_it, without = evidence[tagged], np.sort(evidence[~tagged])
+    if min(len(with_it), len(without)) < 2:
+        return None
+    below = sum(np.searchsorted(without, with_it, side).mean() for side in ("left", "right"))
+    return float(below / 2 / len(without))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tagmask.assess.verdicts import Evidence
 from tagmask.dataset import Record
 from tagmask.describe.weights import BACKBONES
 from tagmask.errors import InputError
@@ -12,6 +13,7 @@ from tagmask.prediction import Prediction
 from tagmask.recipes.base import Recipe
 from tagmask.recipes.default.appearance import PASSES, Eye
 from tagmask.recipes.default.backbones import weights_hash
+from tagmask.recipes.default.calibration import calibrated, calibration_state
 from tagmask.recipes.default.heads import Heads
 from tagmask.recipes.default.predicting import predict
 from tagmask.run.cache import Memo, no_memo
@@ -22,6 +24,8 @@ from tagmask.scene import Scene
 
 class DefaultRecipe(Recipe):
     """Labels each scene's instances from all that is said of them, then teaches light heads those labels."""
+
+    finds_subjects = True
 
     @dataclass(frozen=True)
     class Settings:
@@ -35,19 +39,31 @@ class DefaultRecipe(Recipe):
                 object.__setattr__(self, "backbone", str(folder.absolute()))
 
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
+        from tagmask.recipes.default.evidence import measure_classes, suspect_tags
         from tagmask.recipes.default.examples import Describer
+        from tagmask.recipes.default.subjects import focus, is_subject
         from tagmask.recipes.default.training import label_instances, teach_heads
 
         if records[0].read().kind != "cloud":
             weights_hash(self.settings.backbone)  # any download happens here, where Ctrl-C can stop it
         describer = Describer(self.eye, self.classes, len(records), self.seed)
         examples = list(runner.map(describer, records, "Describing"))
+        if subjects := [self.classes.index(name) for name in self.subjects]:
+            examples = [focus(example, subjects) for example in examples]
         assignment = label_instances(examples, self.classes, self.seed, runner.jobs)
         self.state = teach_heads(examples, assignment.beliefs, self.classes, self.seed, runner.jobs)
+        with serial_libraries:
+            self.evidence = Evidence(
+                measure_classes(examples, assignment, self.heads),
+                suspect_tags([record.id for record in records], examples, assignment.doubts, self.classes),
+                tuple(self.classes[n] for n in subjects if not is_subject(n, examples, assignment)),
+            )
+        self.state |= calibration_state(self.classes, self.evidence.classes)
 
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
+        prior = (prior or Labels()).loaded()
         with serial_libraries:
-            return predict(scene, self.heads, self.eye, (prior or Labels()).loaded(), memo)
+            return calibrated(predict(scene, self.heads, self.eye, prior, memo), self.state, prior)
 
     def provenance(self) -> dict[str, str]:
         return {"weights": weights_hash(self.settings.backbone)} if self.heads.has("photo") else {}

@@ -74,7 +74,7 @@ def _teach(
     kind: str, lessons: Sequence[tuple[Example, np.ndarray]], classes: Sequence[str], seed: int
 ) -> Arrays:
     taught = [(e.samples[kind], e.instances, belief) for e, belief in lessons if kind in e.samples]
-    targets = sparse.vstack([_targets(*parts, len(classes)) for parts in taught], format="csr")
+    targets = sparse.vstack([sample_targets(*parts, len(classes)) for parts in taught], format="csr")
     features = np.vstack([samples.features for samples, *_ in taught])
     weights = np.hstack([s.weights * np.where(s.supervision.settled, DRAWN_WEIGHT, 1) for s, *_ in taught])
     areas = weights @ targets
@@ -96,7 +96,9 @@ def _teach(
     )
 
 
-def _targets(samples: Samples, instances: Instances, beliefs: np.ndarray, classes: int) -> sparse.csr_array:
+def sample_targets(
+    samples: Samples, instances: Instances, beliefs: np.ndarray, classes: int
+) -> sparse.csr_array:
     """(samples, classes): as drawn, or else the beliefs of their instances within what they allow."""
     own = samples.supervision
     inherited = np.zeros((len(samples.features), classes), np.float32)
