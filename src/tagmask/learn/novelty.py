@@ -12,8 +12,9 @@ EXEMPLARS_PER_CLASS = 64
 WIDEST_GAP = 0.45
 # Likeness is 0 for a typical other class and 1 for a typical member. With a classifier's log odds, at
 # `CONFIDENCE_WEIGHT` each, it must reach `FAMILIAR`.
-FAMILIAR = 0.45
+FAMILIAR = 0.6
 CONFIDENCE_WEIGHT = 0.2
+SUREST = 0.95  # a classifier that never saw a stranger is sure of every one
 SHARPNESS = 10
 
 
@@ -39,7 +40,7 @@ class Exemplars:
         cosines = unit((features - self.frame[0]) * self.frame[1]) @ self.vectors.T
         nearest = np.where(chosen[:, None] == self.labels, cosines, -1).max(axis=1, initial=-1)
         likeness = (nearest - self.span[0]) / (self.span[1] - self.span[0])
-        confidence = logit(probabilities[np.arange(len(chosen)), chosen].clip(1e-3, 0.99))
+        confidence = logit(probabilities[np.arange(len(chosen)), chosen].clip(1e-3, SUREST))
         return expit(SHARPNESS * (likeness + CONFIDENCE_WEIGHT * confidence - FAMILIAR))
 
 

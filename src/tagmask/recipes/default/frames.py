@@ -62,18 +62,20 @@ def join(
 
 
 def _without_halos(field: Field, geometry: Geometry) -> Field:
-    """Tokens beside a thing take after it, so there a support takes after the support farther out."""
-    shape = field.probabilities.shape[:2]
-    kinds = geometry.site_map((geometry.parts >= 0).astype(int), shape)
-    kinds[_enclosed(geometry.site_map(geometry.parts, shape))] = -1
-    near = cv2.dilate((kinds == 1).astype(np.uint8), np.ones((HALO, HALO), np.uint8)).astype(bool)
-    far = ((kinds == 0) & ~near).astype(np.float32)[..., None]
-    around = cv2.blur(field.probabilities * far, (4 * HALO + 1,) * 2).reshape(field.probabilities.shape)
+    """Tokens beside a thing take after it, so on a support its class gives way to what lies farther out."""
+    seen = field.probabilities
+    things = geometry.site_map(geometry.parts + 1, seen.shape[:2])
+    support = (things == 0) & ~_enclosed(things.clip(0) - 1)
+    # What is smaller than a token casts no halo, and is often a speck of noise on a flat object.
+    casting = (things > 0) & (np.bincount(things.ravel() + 1) >= FINE**2)[things + 1]
+    window = np.ones((HALO, HALO), np.uint8)
+    far = support & ~cv2.dilate(casting.astype(np.uint8), window).astype(bool)
+    around = cv2.blur(seen * far[..., None], (4 * HALO + 1,) * 2).reshape(seen.shape)
     totals = around.sum(axis=2, keepdims=True)
-    halo = (near & (kinds == 0))[..., None] & (totals > 1e-3)
-    return replace(
-        field, probabilities=np.where(halo, around / np.maximum(totals, 1e-3), field.probabilities)
-    )
+    cast = cv2.dilate(seen * casting[..., None], window).reshape(seen.shape)
+    halo = seen * (2 * cast).clip(max=1) * (support[..., None] & (totals > 1e-3))
+    kept = seen - halo + halo.sum(axis=2, keepdims=True) * around / np.maximum(totals, 1e-3)
+    return replace(field, probabilities=kept)
 
 
 def _enclosed(things: np.ndarray) -> np.ndarray:
