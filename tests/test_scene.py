@@ -63,6 +63,8 @@ def test_grey_and_transparent_photos_become_rgb():
         (lambda: Scene(RGB, 0 * METRE, CAMERA).check_geometry(), "no valid points"),
         (lambda: Scene(RGB, 900 * METRE, CAMERA).check_geometry(), "900 m away"),
         (lambda: Scene(xyz=900 * np.eye(3)).check_geometry(), "not in metres"),
+        (lambda: Scene(xyz=1 + 1e-4 * np.eye(3)).check_geometry(), "not in metres"),
+        (lambda: Scene(RGB, RGB, CAMERA), r"has the shape \(2, 4, 3\), so it is a picture"),
         (lambda: Camera(4, 2, 0, 1, 0, 0), "fx must be above 0"),
         (lambda: Camera(4, 2, 1, 1, np.nan, 0), "cx and cy"),
     ],

@@ -8,3 +8,4 @@ MAX_FILE_BYTES = 4 * 2**30
 # Outside these, in metres, the units are almost surely wrong.
 MIN_DISTANCE = 0.03
 MAX_DISTANCE = 30.0
+MIN_EXTENT = 0.001

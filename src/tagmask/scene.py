@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tagmask.errors import InputError
 from tagmask.labels import Labels
-from tagmask.limits import MAX_DISTANCE, MAX_PIXELS, MAX_POINTS, MIN_DISTANCE
+from tagmask.limits import MAX_DISTANCE, MAX_PIXELS, MAX_POINTS, MIN_DISTANCE, MIN_EXTENT
 from tagmask.once import once
 
 
@@ -146,6 +146,11 @@ class Scene:
                     f"the cloud is {extent:.0f} units across, so it is not in metres; "
                     "if it is in millimetres, divide x, y and z by 1000"
                 )
+            if 0 < extent < MIN_EXTENT:
+                raise InputError(
+                    f"the cloud is {extent:.2g} units across, so it is not in metres; "
+                    "check that x, y and z were not scaled down twice"
+                )
         elif not MIN_DISTANCE <= (median := np.median(sample)) <= MAX_DISTANCE:
             raise InputError(
                 f"the depth puts the scene {median:.3g} m away; set depth_scale to the depth units "
@@ -214,8 +219,10 @@ def _checked_depth(depth: ArrayLike, shape: tuple[int, ...], camera: Camera | No
     if camera is None:
         raise InputError("depth needs a camera: give its width, height, fx, fy, cx and cy")
     if raw.ndim != 2 or raw.dtype.itemsize == 1:
+        # Pillow reads 16-bit colour as 8-bit, so with several channels the type may not be the file's.
+        fault = "is 8-bit" if raw.ndim == 2 else f"has the shape {raw.shape}"
         raise InputError(
-            f"the depth is {raw.dtype} of shape {raw.shape}, which is a picture of depth; "
+            f"the depth {fault}, so it is a picture of depth; "
             "give the sensor's one channel of 16-bit or float values"
         )
     size = f"{raw.shape[1]}x{raw.shape[0]}"

@@ -51,7 +51,7 @@ def test_both_marks_for_no_reading(tmp_path):
 @pytest.mark.parametrize(
     ("name", "depth", "options", "message"),
     [
-        ("d.png", MILLIMETRES.astype(np.uint8), {}, "uint8.*16-bit"),
+        ("d.png", MILLIMETRES.astype(np.uint8), {}, "8-bit.*16-bit"),
         ("d.png", np.ones((6, 8, 3), np.uint8), {}, "one channel"),
         ("d.jpg", MILLIMETRES.astype(np.uint8), {}, "JPEG.*16-bit PNG"),
         ("d.png", MILLIMETRES[:3], {}, "8x3 but the colour is 8x6; align"),
