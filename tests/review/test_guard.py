@@ -1,3 +1,8 @@
+import mimetypes
+
+from tagmask.review.app import create_app
+from tagmask.review.correcting import Correcting
+
 EDIT = {"id": "01", "tags": []}
 
 
@@ -29,3 +34,9 @@ def test_nothing_but_the_scenes_is_served(client, toy_data):
     outside = ["/static/../app.py", "/static/..%2fapp.py", "/run.json", "/picture/photo?id=../masks/01"]
     for path in [*outside, f"/picture/photo?id={toy_data}/images/01"]:
         assert client.get(path).status_code == 404
+
+
+def test_scripts_are_served_as_scripts_where_the_system_calls_them_text(out):
+    mimetypes.add_type("text/plain", ".js")
+    with create_app(Correcting(out)).test_client().get("/static/main.js") as script:
+        assert script.mimetype == "text/javascript"

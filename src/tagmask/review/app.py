@@ -1,5 +1,6 @@
 """The page's HTTP interface. Scenes are named by ID and looked up; no request names a file."""
 
+import mimetypes
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +17,14 @@ from tagmask.review.guard import guard
 from tagmask.review.retraining import Retraining
 from tagmask.review.workspace import Json, Workspace
 
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
 
 def create_app(workspace: Workspace) -> Flask:
     """The page for a workspace."""
+    # Windows takes media types from its registry, which often calls scripts text/plain.
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = Flask(__name__)
     guard(app)
     _add_viewing(app, workspace)
