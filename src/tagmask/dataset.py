@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tagmask.errors import InputError, Problem, blame
+from tagmask.errors import Problem, blame, unreadable
 from tagmask.labels import BACKGROUND, Labels
 from tagmask.once import once
 from tagmask.scene import Scene
@@ -55,7 +55,7 @@ class Record:
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
             except OSError as error:
-                raise InputError(f"cannot be read: {error.strerror}", path) from None
+                raise unreadable(path, error) from None
         return digest.hexdigest()
 
 

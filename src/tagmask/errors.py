@@ -1,6 +1,6 @@
 """Errors that are meant for the user: the command prints them without a traceback."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,3 +46,14 @@ def blame(source: Path | str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(replace(p, source=p.source or source) for p in error.problems) from None
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    """The error for a file that the system would not open or read."""
+    return InputError(f"cannot be read: {error.strerror}", path)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is none of the choices."""
+    if value not in tuple(choices):
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -13,7 +13,7 @@ from tagmask.demo.raycast import View
 from tagmask.demo.rooms import TABLE, furnished_room
 from tagmask.demo.shading import Stage
 from tagmask.demo.solids import Solid
-from tagmask.errors import InputError
+from tagmask.errors import InputError, check_choice
 from tagmask.labels import BACKGROUND, Box, Labels, Mask
 from tagmask.prediction import Box3D, Object
 from tagmask.scene import Camera, Scene
@@ -63,8 +63,7 @@ def render_scenes(
     names = list(catalogue)[:objects] if isinstance(objects, int) else list(objects)
     if not set(names) <= set(catalogue) or (isinstance(objects, int) and objects != len(names)):
         raise InputError(f"objects must be among these {len(catalogue)}: {', '.join(catalogue)}")
-    if layout not in get_args(Layout):
-        raise InputError(f"layout must be one of {', '.join(get_args(Layout))}, not {layout!r}")
+    check_choice("layout", layout, get_args(Layout))
     camera = sensor.kinect(width, height or round(0.75 * width))
     choices = selections(len(names), min(per_scene, len(names)), np.random.default_rng([seed, room]))
     scenes = []

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, check_choice
 from tagmask.jit import kernel
 from tagmask.regions import Regions
 from tagmask.voxels import DIRECTIONS, VOXEL_SIZE, Voxels, as_points, voxelize
@@ -53,7 +53,8 @@ def c3hlac(
     then a smooth and a binary 6x6 block for each of `tagmask.voxels.DIRECTIONS` (Eq. 3), or for their
     sum. The invariant form keeps each block's upper triangle.
     """
-    _check_choices(form, scaling)
+    check_choice("form", form, FORMS)
+    check_choice("scaling", scaling, SCALINGS)
     voxels, colours = _coloured_voxels(xyz, rgb, voxel_size, origin)
     if not len(voxels):
         raise InputError("the cloud has no valid points")
@@ -79,7 +80,8 @@ def c3hlac_regions(
     `c3hlac` of that region's points alone. Otherwise a voxel goes to the atom of its last point, and a
     region left with no voxel gets zeros.
     """
-    _check_choices(form, scaling)
+    check_choice("form", form, FORMS)
+    check_choice("scaling", scaling, SCALINGS)
     voxels, colours = _coloured_voxels(xyz, rgb, voxel_size, origin)
     if regions.atoms.size != len(voxels.of_points):
         raise InputError(f"the regions have {regions.atoms.size} sites, but xyz has {len(voxels.of_points)}")
@@ -111,12 +113,6 @@ def otsu_thresholds(histograms: ArrayLike) -> np.ndarray:
     total, total_mass = below[..., -1:], mass[..., -1:]
     between = (total_mass * below - mass * total) ** 2 / np.maximum(below * (total - below), 1)
     return between.argmax(axis=-1)
-
-
-def _check_choices(form: str, scaling: str) -> None:
-    for name, value, choices in (("form", form, FORMS), ("scaling", scaling, SCALINGS)):
-        if value not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 def _coloured_voxels(

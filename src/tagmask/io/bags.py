@@ -23,6 +23,7 @@ from tagmask.io.recordings import associate, check_frame_count, check_step, file
 from tagmask.io.ros_messages import decode_colour, decode_depth, decode_points
 from tagmask.io.ros_streams import CAMERA_TYPE, CLOUD_TYPE, IMAGE_TYPES, Stream, choose_streams
 from tagmask.scene import Scene
+from tagmask.wording import needs_extra
 
 BAG_SUFFIXES = frozenset({".bag", ".mcap", ".db3"})
 
@@ -132,7 +133,7 @@ class _Bag:
             from rosbags.highlevel import AnyReader
             from rosbags.typesys import Stores, get_typestore
         except ImportError:
-            raise InputError("ROS bags need an extra: pip install 'tagmask[ros]'") from None
+            raise InputError(needs_extra("a ROS bag", "ros")) from None
         self.path = path
         self._lock = threading.Lock()
         with self._reading():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, unreadable
 from tagmask.io.images import check_claimed_size, open_image, orientation
 
 _BLOCK = 2048
@@ -71,7 +71,7 @@ def read_header(path: Path) -> Header:
             else:
                 kind, size, whole = "", None, False
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", path) from None
+        raise unreadable(path, error) from None
     sample = hash((length, head, tail))
     if size is not None and min(size) > 0:
         check_claimed_size(size, kind, length, path)

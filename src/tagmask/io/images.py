@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image, UnidentifiedImageError
 
 from tagmask.errors import InputError
 from tagmask.limits import MAX_FILE_BYTES, MAX_PIXELS
+from tagmask.wording import needs_extra
 
 HEIC_SUFFIXES = frozenset({".heic", ".heif"})
 IMAGE_SUFFIXES = HEIC_SUFFIXES | {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".ppm"}
@@ -51,6 +53,13 @@ def to_rgb(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def encode_image(image: Image.Image, format: str, **options: int) -> bytes:
+    """The bytes of an image's file. The options are Pillow's for that format."""
+    encoded = BytesIO()
+    image.save(encoded, format, **options)
+    return encoded.getvalue()
 
 
 def orientation(image: Image.Image) -> int:
@@ -99,7 +108,7 @@ def _heic_decoder(path: Path) -> tuple[str]:
     try:
         from pillow_heif import register_heif_opener
     except ImportError:
-        raise InputError("HEIC photos need an extra: pip install 'tagmask[heic]'", path) from None
+        raise InputError(needs_extra("a HEIC photo", "heic"), path) from None
     register_heif_opener()
     return ("HEIF",)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, unreadable
 from tagmask.io.clouds import read_cloud_field
 from tagmask.io.images import open_image
 from tagmask.io.text import read_json
@@ -126,7 +126,7 @@ class OutputFolder:
         try:
             return (self.path / name).read_text("utf-8-sig", "replace")
         except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}", self.path / name) from None
+            raise unreadable(self.path / name, error) from None
 
     def _layer(self, layer: str, scene_id: str) -> np.ndarray:
         if scene_id not in self.run["scenes"]:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import lzf
 import numpy as np
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, check_choice
 from tagmask.io.points import (
     CUT_OFF,
     Points,
@@ -21,6 +21,7 @@ from tagmask.io.points import (
     row_type,
 )
 from tagmask.limits import MAX_FILE_BYTES
+from tagmask.wording import counted
 
 _PAGE = 4096
 _LZF_MAX_RATIO = 88  # a 3-byte back reference stands for at most 264 bytes
@@ -58,13 +59,15 @@ def _read_header(file: BinaryIO) -> _Header:
     names = entries.get("FIELDS", entries.get("COLUMNS"))
     if not names or not entries.get("DATA"):
         raise InputError("this is not a PCD file, or is cut off: its header lacks FIELDS or DATA")
-    if (encoding := entries["DATA"][0]) not in _READERS:
-        raise InputError(f"DATA must be one of {', '.join(_READERS)}, not {encoding!r}")
+    encoding = entries["DATA"][0]
+    check_choice("DATA", encoding, _READERS)
 
     def integers(key: str, default: list[int]) -> list[int]:
         words = entries.get(key, [str(value) for value in default])
         if len(words) != len(default) or not all(word.isdecimal() and len(word) < 20 for word in words):
-            raise InputError(f"{key} must be {len(default)} whole number(s), not {' '.join(words)!r}")
+            raise InputError(
+                f"{key} must be {counted(len(default), 'whole number')}, not {' '.join(words)!r}"
+            )
         return [int(word) for word in words]
 
     (height,), (points,) = integers("HEIGHT", [1]), integers("POINTS", [0])

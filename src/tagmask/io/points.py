@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from tagmask.errors import InputError, blame
+from tagmask.errors import InputError, blame, unreadable
 from tagmask.limits import MAX_FILE_BYTES, MAX_POINTS
 from tagmask.scene import Scene
 
@@ -105,7 +105,7 @@ def open_cloud(path: Path) -> Iterator[BinaryIO]:
                     raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
                 yield file
         except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}") from None
+            raise unreadable(path, error) from None
 
 
 def bytes_left(file: BinaryIO) -> int:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, unreadable
 
 MAX_FRAMES = 1_000_000
 
@@ -33,7 +33,7 @@ def file_version(path: Path) -> tuple[int, int]:
     try:
         status = path.stat()
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", path) from None
+        raise unreadable(path, error) from None
     return status.st_size, status.st_mtime_ns
 
 

@@ -18,6 +18,7 @@ from tagmask.io.depth import DEPTH_SUFFIXES, frame_record
 from tagmask.io.folder_names import COLOUR_FOLDERS, LABEL_FOLDERS
 from tagmask.io.images import IMAGE_SUFFIXES
 from tagmask.io.recordings import associate, check_step
+from tagmask.wording import counted
 
 _COLOUR_FOLDERS = COLOUR_FOLDERS - {"clouds"} | {"gray"}
 _DEPTH_FOLDERS = frozenset({"depth", "depths"})
@@ -154,12 +155,16 @@ def _add_named_pairs(found: _Found, folder: Path, files: Iterable[Path]) -> None
     found.claimed.update(spare)
     if spare:
         message = (
-            f"{len(spare)} depth file(s), such as this, have no colour image; name each as its image is named"
+            f"there is no colour image for {counted(len(spare), 'depth file')}, such as this; "
+            "name each as its image is named"
         )
         found.report(Problem(message, spare[0], fatal=not paired))
     mixed = {colours[key][0].parent for key in paired}
     if bare := [paths[0] for key, paths in colours.items() if key not in depths and paths[0].parent in mixed]:
-        message = f"{len(bare)} image(s), such as this, have no depth file, and are read as plain photos"
+        message = (
+            f"there is no depth file for {counted(len(bare), 'image')}, such as this; "
+            "each is read as a plain photo"
+        )
         found.report(Problem(message, bare[0], fatal=False))
 
 

@@ -9,7 +9,7 @@ from io import StringIO
 from pathlib import Path
 
 from tagmask.atomic import atomic_write
-from tagmask.errors import InputError, blame
+from tagmask.errors import InputError, blame, unreadable
 from tagmask.io.discovery import absolute, discover
 from tagmask.io.formats.base import LabelFile
 from tagmask.io.formats.tag_columns import Layout, find_layout
@@ -80,7 +80,7 @@ class TagSheet:
         try:
             return self.path.read_bytes() if self.path.exists() else b""
         except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}", self.path) from None
+            raise unreadable(self.path, error) from None
 
     def _parse(self) -> None:
         knows = self._index.knows

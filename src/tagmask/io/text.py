@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, unreadable
 
 MAX_TEXT_BYTES = 2**30
 
@@ -77,4 +77,4 @@ def _read_bytes(path: Path) -> bytes:
             raise InputError(f"is over the limit of {MAX_TEXT_BYTES >> 30} GiB for a label file", path)
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", path) from None
+        raise unreadable(path, error) from None

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tagmask.errors import InputError
 from tagmask.jit import kernel
-from tagmask.learn.checks import check_range, checked_weights
+from tagmask.learn.checks import check_positive, checked_weights
 
 _BINS = 32
 _RIDGE = 5.0  # shrinks the value of a leaf that rests on few samples
@@ -40,9 +40,9 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from (N, D) samples of two classes."""
-        check_range("trees", self.trees, Integral)
-        check_range("leaves", self.leaves, Integral)
-        check_range("rate", self.rate, Real)
+        check_positive("trees", self.trees, Integral)
+        check_positive("leaves", self.leaves, Integral)
+        check_positive("rate", self.rate, Real)
         samples, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
         self.classes_, targets = np.unique(y, return_inverse=True)

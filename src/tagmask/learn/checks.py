@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from tagmask.errors import InputError
 
 
-def check_range(name: str, value: Any, kind: type) -> None:
+def check_positive(name: str, value: Any, kind: type) -> None:
     """Refuse a setting that is not a finite `Integral` or `Real` above 0."""
     if not (isinstance(value, kind) and 0 < float(value) < np.inf):  # type: ignore[arg-type]
         wanted = "a whole number" if kind is Integral else "a number"

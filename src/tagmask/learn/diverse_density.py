@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from tagmask.learn.bags import BagClassifier, Bags, chunks
-from tagmask.learn.checks import check_range
+from tagmask.learn.checks import check_positive
 
 _TRIED_STARTS = 1000
 _M_STEP_ITERATIONS = 20
@@ -69,8 +69,8 @@ class EMDD(BagClassifier):
 
     def fit(self, bags: Sequence[ArrayLike], y: ArrayLike) -> Self:
         """Learn the concept and the scales."""
-        check_range("restarts", self.restarts, Integral)
-        check_range("max_iter", self.max_iter, Integral)
+        check_positive("restarts", self.restarts, Integral)
+        check_positive("max_iter", self.max_iter, Integral)
         for name, limit in (("alpha", np.inf), ("noise", 0.5), ("tol", 1)):
             value = getattr(self, name)
             self._require(

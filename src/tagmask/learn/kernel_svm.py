@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tagmask.errors import InputError
 from tagmask.jit import kernel
 from tagmask.learn.bags import chunks
-from tagmask.learn.checks import check_range, checked_weights
+from tagmask.learn.checks import check_positive, checked_weights
 from tagmask.learn.coupling import couple, fit_sigmoid
 
 _FOLDS = 3
@@ -66,9 +66,9 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Learn from (N, D) samples. Those of one of the `groups`, such as a photo, are held out together."""
-        check_range("C", self.C, Real)
-        check_range("width", self.width, Real)
-        check_range("landmarks", self.landmarks, Integral)
+        check_positive("C", self.C, Real)
+        check_positive("width", self.width, Real)
+        check_positive("landmarks", self.landmarks, Integral)
         samples, targets = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(targets)
         weights = checked_weights(sample_weight, len(targets))

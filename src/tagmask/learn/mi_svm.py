@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from tagmask.learn.bags import BagClassifier, Bags, chunks
-from tagmask.learn.checks import check_range
+from tagmask.learn.checks import check_positive
 from tagmask.learn.linear_svm import fit_linear_svm, linear_scores
 
 # Up to this many instances, the RBF kernel is computed once for all rounds (at most 400 MB).
@@ -100,10 +100,10 @@ class MISVM(BagClassifier):
         self._require("level", self.level in ("instance", "bag"), "'instance' or 'bag'")
         self._require("kernel", self.kernel in ("linear", "rbf"), "'linear' or 'rbf'")
         self._require("class_weight", self.class_weight in (None, "balanced"), "None or 'balanced'")
-        check_range("C", self.C, Real)
-        check_range("max_iter", self.max_iter, Integral)
+        check_positive("C", self.C, Real)
+        check_positive("max_iter", self.max_iter, Integral)
         if self.gamma != "scale":
-            check_range("gamma", self.gamma, Real)
+            check_positive("gamma", self.gamma, Real)
 
     def _costs(self, labels: np.ndarray, shares: np.ndarray) -> np.ndarray:
         if self.class_weight is None:

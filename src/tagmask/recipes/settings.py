@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from os import PathLike, fspath
 from typing import Any
 
-from tagmask.errors import InputError
+from tagmask.errors import InputError, check_choice
 from tagmask.recipes import recipe_class
 
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -53,10 +53,7 @@ def _expanded(given: Mapping[str, Any], presets: Mapping[str, Mapping[str, Any]]
     implied: dict[str, Any] = {}
     for name, choices in presets.items():
         if name in given:
-            if str(given[name]) not in choices:
-                raise InputError(
-                    f"the setting {name} must be one of {', '.join(choices)}, not {given[name]!r}"
-                )
+            check_choice(f"the setting {name}", str(given[name]), choices)
             implied |= choices[str(given[name])]
     return implied | {name: value for name, value in given.items() if name not in presets}
 

@@ -14,6 +14,7 @@ from tagmask.io.output import OutputFolder
 from tagmask.review.correcting import Correcting
 from tagmask.review.tagging import Tagging
 from tagmask.review.workspace import Workspace
+from tagmask.wording import needs_extra
 
 _LOOPBACK = "127.0.0.1"
 
@@ -56,7 +57,7 @@ def listen(workspace: Workspace, port: int = 0) -> Any:
 
 def _check_extra() -> None:
     if not (find_spec("flask") and find_spec("waitress")):
-        raise TagmaskError("the page needs an extra: pip install 'tagmask[review]'")
+        raise TagmaskError(needs_extra("the page", "review"))
 
 
 def _run(workspace: Workspace, port: int, open_browser: bool) -> None:

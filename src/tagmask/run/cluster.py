@@ -17,13 +17,12 @@ from tagmask.errors import InputError, TagmaskError
 from tagmask.run.cache import Cache
 from tagmask.run.threads import in_order, serial_libraries
 from tagmask.version import __version__
+from tagmask.wording import needs_extra
 
 try:
     import distributed
 except ImportError:
-    raise TagmaskError(
-        '--cluster needs the cluster extra: pip install ".[cluster]" in the checkout'
-    ) from None
+    raise TagmaskError(needs_extra("--cluster", "cluster")) from None
 
 Result = TypeVar("Result")
 

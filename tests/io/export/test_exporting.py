@@ -140,7 +140,7 @@ def test_only_clouds_with_a_grid_and_colour_have_an_image(tmp_path, caplog):
     results = zip(Dataset.from_scenes(scenes).records, [outline(), outline(), flat], strict=True)
     export("yolo", tmp_path, CLASSES, {}, results)
     assert [path.name for path in (tmp_path / "yolo/images").iterdir()] == ["grid.png"]
-    assert "2 cloud(s)" in caplog.text
+    assert "2 clouds" in caplog.text
 
 
 def test_results_are_streamed_and_a_failure_leaves_no_half_file(tmp_path):

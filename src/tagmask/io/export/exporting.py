@@ -13,6 +13,7 @@ from tagmask.io.export.pictures import picture_of
 from tagmask.io.export.yolo import yolo_writer
 from tagmask.labels import BACKGROUND
 from tagmask.prediction import Outline
+from tagmask.wording import counted
 
 _WRITERS = {"coco": coco_writer, "yolo": yolo_writer, "labelme": labelme_writer}
 FORMATS = tuple(_WRITERS)
@@ -53,8 +54,7 @@ def export(
                 write(picture)
     if skipped:
         logging.getLogger("tagmask").warning(
-            "%d cloud(s) are left out of the export, as they have no image; their labels are in clouds/",
-            skipped,
+            "the export leaves out %s with no image; see clouds/ for the labels", counted(skipped, "cloud")
         )
 
 

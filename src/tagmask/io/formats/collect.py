@@ -19,6 +19,7 @@ from tagmask.io.formats.mask_files import cloud_masks, names_for
 from tagmask.io.formats.table import FORMATS
 from tagmask.io.legends import CLASSES_FILE, IGNORE, read_class_order
 from tagmask.io.photos import header_of
+from tagmask.wording import counted
 
 
 @dataclass
@@ -195,7 +196,7 @@ class _Collector:
                 chosen |= {record: claim._replace(entry=Entry([record.id], shapes=[])) for record in omitted}
             if omitted:
                 fate = "hold no objects" if empty else "be unlabelled; give an empty one an empty text file"
-                self.survey.note(f"{len(omitted)} image(s) that the labels omit are taken to {fate}", folder)
+                self.survey.note(f"the labels omit {counted(len(omitted), 'image')}, taken to {fate}", folder)
 
     def _drawing(self, record: Record, claim: Claim) -> Drawing | None:
         entry = claim.entry

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from tagmask.describe.voxel_correlation import FORMS, SCALINGS
-from tagmask.errors import InputError
+from tagmask.errors import InputError, check_choice
 from tagmask.recipes.settings import check_ranges
 
 _CHOICES = {
@@ -76,8 +76,7 @@ class KanezakiSettings:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"the setting {name} must be one of {', '.join(choices)}, not {value!r}")
+            check_choice(f"the setting {name}", getattr(self, name), choices)
         check_ranges(self, _RANGES)
         for name in ("level", "kernel", "C"):
             if self.learner != "misvm" and getattr(self, name) != getattr(KanezakiSettings, name):
