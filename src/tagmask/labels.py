@@ -15,6 +15,11 @@ KINDS = ("tags", "boxes", "masks")
 MIN_SCORE = 0.5
 
 
+def background_index(classes: Sequence[str]) -> int | None:
+    """Where background is among the classes, if it is."""
+    return classes.index(BACKGROUND) if BACKGROUND in classes else None
+
+
 @dataclass(frozen=True)
 class Box:
     """A named box: `xyxy` is half-open, in pixels of the upright image. A detector's box has a `score`."""

@@ -8,10 +8,10 @@ from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file
 
 from tagmask import InputError
+from tagmask.arrays import unit
 from tagmask.demo import render_scenes
 from tagmask.describe.backbone import Backbone, convert_weights, token_grid
 from tagmask.describe.weights import find_weights
-from tagmask.learn.embedding import unit
 from tests.tiny_vit import random_weights, reference_tokens, write_backbone
 
 

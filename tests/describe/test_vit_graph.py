@@ -3,9 +3,9 @@ import onnx
 import pytest
 from numpy.testing import assert_allclose
 
+from tagmask.arrays import unit
 from tagmask.describe.backbone import Backbone
 from tagmask.describe.vit_graph import build_network
-from tagmask.learn.embedding import unit
 from tests.tiny_vit import random_weights, reference_tokens
 
 RGB = np.random.default_rng(0).integers(0, 256, (5 * 14, 8 * 14, 3), np.uint8)

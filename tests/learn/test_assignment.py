@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tagmask import Box, Labels, Mask, Regions
+from tagmask.arrays import unit
 from tagmask.learn.assignment import assign
-from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances, OwnClasses
 from tagmask.supervision import project
 

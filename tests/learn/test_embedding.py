@@ -2,7 +2,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
-from tagmask.learn.embedding import Block, fit_embedding, unit
+from tagmask.arrays import unit
+from tagmask.learn.embedding import Block, fit_embedding
 
 FEATURES = np.random.default_rng(0).normal(3, [9, 5, 1, 0.2, 0.4, 0.1], (200, 6))
 EVEN = np.ones(200)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tagmask.arrays import chunks
 from tagmask.assess.ranking import Ranking
 from tagmask.errors import InputError
 from tagmask.labels import VOID
@@ -24,8 +25,8 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.nd
         raise InputError(f"the true mask has the shape {truth.shape}, but the result has {predicted.shape}")
     truth, predicted, side = truth.ravel(), predicted.ravel(), n_classes + 1
     counts = np.zeros(side * side, np.int64)
-    for start in range(0, len(truth), _CHUNK):
-        rows, columns = (np.minimum(a[start : start + _CHUNK], n_classes) for a in (truth, predicted))
+    for part in chunks(len(truth), _CHUNK):
+        rows, columns = (np.minimum(a[part], n_classes) for a in (truth, predicted))
         counts += np.bincount(rows.astype(np.intp) * side + columns, minlength=side * side)
     return counts.reshape(side, side)[:n_classes]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagmask.combine.placing import place
 from tagmask.jit import kernel
-from tagmask.labels import BACKGROUND, VOID
+from tagmask.labels import VOID, background_index
 from tagmask.prediction import Object
 from tagmask.scene import Scene
 
@@ -26,8 +26,7 @@ def measure_objects(
     The uint16 map of object ids, and the objects, the largest first.
     """
     areas, totals, boxes = _measure(*np.atleast_2d(pieces, confidence), len(class_of))
-    background = classes.index(BACKGROUND) if BACKGROUND in classes else VOID
-    kept = np.flatnonzero((areas > 0) & (class_of != VOID) & (class_of != background))
+    kept = np.flatnonzero((areas > 0) & (class_of != VOID) & (class_of != background_index(classes)))
     kept = kept[np.argsort(-areas[kept], kind="stable")][: np.iinfo(np.uint16).max]
     ids = np.zeros(len(class_of), np.uint16)
     ids[kept] = np.arange(1, len(kept) + 1)

@@ -10,7 +10,7 @@ from tagmask.combine.objects import measure_objects
 from tagmask.combine.priors import apply_prior, outside_boxes
 from tagmask.combine.specks import remove_specks
 from tagmask.combine.upsampling import upsample_labels
-from tagmask.labels import BACKGROUND, MIN_SCORE, VOID, Box, Labels
+from tagmask.labels import BACKGROUND, MIN_SCORE, VOID, Box, Labels, background_index
 from tagmask.prediction import Prediction
 from tagmask.regions import Regions, resample
 from tagmask.scene import Scene
@@ -49,7 +49,7 @@ def outline(
     regions, probabilities, parents = apply_prior(regions, probabilities, classes, prior, scene.shape)
     chosen = probabilities.argmax(axis=1) if labelling is None else labelling(regions, probabilities, parents)
     chosen = np.where(probabilities.any(axis=1), chosen, VOID)
-    background = classes.index(BACKGROUND) if BACKGROUND in classes else None
+    background = background_index(classes)
     # What geometry knows of an object's extent outranks a box.
     boxes = (prior.boxes or ()) if parts is None else ()
     parts = np.full(len(chosen), -1) if parts is None else np.where(chosen == background, -1, parts[parents])

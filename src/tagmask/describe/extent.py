@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tagmask.arrays import unit
 from tagmask.regions import Regions
 
 # Standard deviations from 2 mm to 1 m, each about 1.5 times the last.
@@ -21,4 +22,4 @@ def region_extents(points: np.ndarray, regions: Regions) -> np.ndarray:
     spreads = np.log(np.linalg.eigvalsh(covariances).clip(1e-12)) / 2
     steps = (spreads.clip(*_LOG_SPREADS[[0, -1]])[..., None] - _LOG_SPREADS) / np.diff(_LOG_SPREADS[:2])
     bumps = np.exp(-(steps**2)).reshape(len(regions), EXTENT_BINS)
-    return (bumps / np.linalg.norm(bumps, axis=1, keepdims=True)).astype(np.float32)
+    return unit(bumps).astype(np.float32)

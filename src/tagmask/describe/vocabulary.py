@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from tagmask.arrays import chunks
 from tagmask.errors import InputError
 
 _BLOCK = 1024  # descriptors whose distances stay in the processor's cache
@@ -34,8 +35,8 @@ def nearest_words(descriptors: np.ndarray, vocabulary: np.ndarray) -> np.ndarray
     points = descriptors.reshape(-1, vocabulary.shape[1])
     half_norms = 0.5 * np.square(vocabulary).sum(axis=1)
     words = np.empty(len(points), np.int32)
-    for start in range(0, len(points), _BLOCK):
-        closeness = points[start : start + _BLOCK] @ vocabulary.T
+    for block in chunks(len(points), _BLOCK):
+        closeness = points[block] @ vocabulary.T
         closeness -= half_norms
-        words[start : start + _BLOCK] = closeness.argmax(axis=1)
+        words[block] = closeness.argmax(axis=1)
     return words.reshape(descriptors.shape[:-1])

@@ -1,7 +1,7 @@
 """What multiple-instance learners share: bags as one array, and the estimator's interface."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from tagmask.arrays import chunks
 from tagmask.errors import InputError
 
 logger = logging.getLogger("tagmask")
 
-_CHUNK = 8192
 _ROUNDING = 8  # a feature that varies by no more than this many epsilons of its type is constant
 
 
@@ -53,11 +53,6 @@ class Bags:
         """The row of each bag's best instance, given (instances,) scores."""
         best = np.flatnonzero(scores == np.maximum.reduceat(scores, self.bounds[:-1]).repeat(self.sizes))
         return best[np.searchsorted(best, self.bounds[:-1])]
-
-
-def chunks(count: int, size: int = _CHUNK) -> Iterator[slice]:
-    """Slices that cover `count` rows, so that temporary arrays stay small."""
-    return (slice(start, start + size) for start in range(0, count, size))
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagmask.arrays import unit
 from tagmask.learn.contrast import Contrast
-from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances
 
 TYPICAL_PERIPHERY = 0.13

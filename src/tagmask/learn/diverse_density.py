@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
-from tagmask.learn.bags import BagClassifier, Bags, chunks
+from tagmask.arrays import chunks
+from tagmask.learn.bags import BagClassifier, Bags
 from tagmask.learn.checks import check_positive
 
 _TRIED_STARTS = 1000

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagmask.arrays import unit
+
 _FITTED_ROWS = 6000
 
 
@@ -64,8 +66,3 @@ def fit_embedding(
     block_weights = np.diag([block.weight for block in blocks]).astype(np.float32)
     widths = [projection.shape[1] for projection in projections]
     return Embedding(np.vstack([joined, -mean @ joined]), block_weights.repeat(widths, axis=0))
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows at length 1; a row of zeros stays."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-9))

@@ -12,9 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tagmask.arrays import chunks
 from tagmask.errors import InputError
 from tagmask.jit import kernel
-from tagmask.learn.bags import chunks
 from tagmask.learn.checks import check_positive, checked_weights
 from tagmask.learn.coupling import couple, fit_sigmoid
 

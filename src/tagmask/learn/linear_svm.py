@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from tagmask.learn.bags import chunks
+from tagmask.arrays import chunks
 
 # The hinge is rounded over this much of the margin, which gives Newton's method a curvature to use.
 _ROUNDINGS = (2.0, 0.5, 0.1)

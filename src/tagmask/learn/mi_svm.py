@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from tagmask.learn.bags import BagClassifier, Bags, chunks
+from tagmask.arrays import chunks
+from tagmask.learn.bags import BagClassifier, Bags
 from tagmask.learn.checks import check_positive
 from tagmask.learn.linear_svm import fit_linear_svm, linear_scores
 

@@ -7,6 +7,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.spatial import KDTree
 
+from tagmask.arrays import unit
 from tagmask.errors import InputError
 from tagmask.jit import kernel
 from tagmask.scene import Scene
@@ -86,7 +87,7 @@ def _leading_vectors(affinity: sparse.csr_array, count: int) -> np.ndarray:
 def _rounded(vectors: np.ndarray) -> np.ndarray:
     """The partition nearest to some rotation of the eigenvectors, with no part left empty."""
     nodes, count = vectors.shape
-    directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    directions = unit(vectors)
     # Pivoting picks nodes that lie far apart, one to start each part.
     seeds = linalg.qr(directions.T, mode="r", pivoting=True, check_finite=False)[1][:count]
     sums, labels = directions[seeds], np.full(nodes, -1)

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from tagmask.arrays import unit
 from tagmask.dataset import Record
 from tagmask.describe.backbone import MIDDLE_WIDTH
 from tagmask.describe.colour import COLOUR_BINS
@@ -14,7 +15,6 @@ from tagmask.describe.extent import EXTENT_BINS
 from tagmask.describe.local_contrast import local_contrast
 from tagmask.labels import Labels
 from tagmask.learn.beliefs import TYPICAL_PERIPHERY
-from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances, OwnClasses
 from tagmask.learn.pixel_gains import PixelSums, pixel_sums
 from tagmask.recipes.default.appearance import FINE, Appearance, Eye, token_map

@@ -14,7 +14,7 @@ from tagmask.dataset import Record
 from tagmask.describe.voxel_correlation import THRESHOLDS, otsu_thresholds
 from tagmask.describe.whitening import Whitening, learn_whitening
 from tagmask.errors import InputError
-from tagmask.labels import BACKGROUND, Labels
+from tagmask.labels import BACKGROUND, Labels, background_index
 from tagmask.prediction import Prediction
 from tagmask.recipes.base import Recipe
 from tagmask.recipes.kanezaki2011.detectors import collect_bags, detect, fit_detector
@@ -92,7 +92,7 @@ class KanezakiRecipe(Recipe):
 
     @property
     def _background(self) -> int | None:
-        return self.classes.index(BACKGROUND) if BACKGROUND in self.classes else None
+        return background_index(self.classes)
 
     def _fit_detectors(self, examples: Sequence[Example], jobs: int) -> None:
         def fit(label: int) -> str | Arrays:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagmask.labels import BACKGROUND, Labels
+from tagmask.labels import Labels, background_index
 from tagmask.recipes.pantofaru2008.features import DescribedPhoto
 from tagmask.recipes.pantofaru2008.neighbours import region_neighbours
 from tagmask.supervision import Supervision, project
@@ -36,7 +36,7 @@ class ExampleSampler:
         self.photo = photo
         self.rng = np.random.default_rng([seed, photo.regions.atom_count])
         supervision = project(labels, photo.regions, classes, shape)
-        background = classes.index(BACKGROUND) if BACKGROUND in classes else None
+        background = background_index(classes)
         self.drawn = supervision.drawn
         self.shares = class_shares(supervision, background, masked=labels.mask is not None)
         self.known = np.flatnonzero(self.drawn.sum(axis=1) >= _KNOWN)
