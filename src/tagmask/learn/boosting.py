@@ -1,7 +1,7 @@
 """Logistic boosting of small decision trees, kept as plain arrays."""
 
 from numbers import Integral, Real
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +31,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
     values_ : (trees, nodes), what a leaf adds to the log odds, which start at `baseline_`.
     """
 
-    FITTED: ClassVar = ("classes_", "baseline_", "features_", "thresholds_", "children_", "values_")
+    fitted_names = ("classes_", "baseline_", "features_", "thresholds_", "children_", "values_")
 
     def __init__(self, trees: int = 20, leaves: int = 16, rate: float = 0.3) -> None:
         self.trees = trees

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 from numbers import Integral, Real
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,7 +48,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     converged_ : whether every machine met its tolerance before its limit of epochs.
     """
 
-    FITTED: ClassVar = ("classes_", "landmarks_", "gamma_", "coef_", "intercept_")
+    fitted_names = ("classes_", "landmarks_", "gamma_", "coef_", "intercept_")
 
     def __init__(
         self, C: float = 1.0, width: float = 1.0, landmarks: int = 768, random_state: int = 0

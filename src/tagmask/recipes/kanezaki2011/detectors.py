@@ -9,6 +9,7 @@ from tagmask.learn.diverse_density import EMDD
 from tagmask.learn.mi_svm import MISVM
 from tagmask.recipes.kanezaki2011.features import Example
 from tagmask.recipes.kanezaki2011.settings import KanezakiSettings
+from tagmask.recipes.state import fitted_arrays, restored
 from tagmask.run.cache import Arrays
 from tagmask.segment.candidates import PLANE
 
@@ -49,14 +50,12 @@ def fit_detector(positive: list[Bag], negative: list[Bag], settings: KanezakiSet
     labels = np.repeat([True, False], [len(positive), len(negative)])
     learner = _learner(settings, seed).fit([bag.features for bag in positive + negative], labels)
     planar = np.mean([bag.planes[learner.score_instances(bag.features).argmax()] for bag in positive])
-    fitted = {name: np.asarray(getattr(learner, name)) for name in learner.fitted_names}
-    return fitted | {"planar": np.asarray(planar >= _PLANAR_SHARE)}
+    return fitted_arrays(learner) | {"planar": np.asarray(planar >= _PLANAR_SHARE)}
 
 
 def detect(detector: Arrays, features: np.ndarray, settings: KanezakiSettings) -> np.ndarray:
     """(regions,) log odds that each candidate is on the object."""
-    learner = _learner(settings, 0)
-    learner.__dict__.update(detector)
+    learner = restored(_learner(settings, 0), detector)
     scores = learner.score_instances(features)
     if isinstance(learner, MISVM):
         return _MISVM_STEEPNESS * scores

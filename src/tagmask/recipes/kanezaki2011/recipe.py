@@ -21,6 +21,7 @@ from tagmask.recipes.kanezaki2011.detectors import collect_bags, detect, fit_det
 from tagmask.recipes.kanezaki2011.features import Example, describe_scene, read_example, read_histograms
 from tagmask.recipes.kanezaki2011.refining import fit_refiner, refined_scores
 from tagmask.recipes.kanezaki2011.settings import KanezakiSettings
+from tagmask.recipes.state import as_part, part_of
 from tagmask.regions import Regions
 from tagmask.run.cache import Arrays, Memo, no_memo
 from tagmask.run.runner import Runner
@@ -63,12 +64,12 @@ class KanezakiRecipe(Recipe):
             self._fit_detectors(examples, jobs)
             if self.settings.refine:
                 scores = (self._without_planes(e.regions, self._detect(e.features)) for e in examples)
-                self._store("refiner", fit_refiner(examples, scores, self._background, self.seed))
+                self.state |= as_part("refiner", fit_refiner(examples, scores, self._background, self.seed))
 
     def score(self, regions: Regions, features: np.ndarray) -> np.ndarray:
         """(regions, classes) log odds from C3-HLAC; minus infinity for background, and what cannot be."""
         features = Whitening(self.state["mean"], self.state["axes"])(features)
-        if not (refiner := self._stored("refiner")):
+        if not (refiner := part_of(self.state, "refiner")):
             return self._without_planes(regions, self._detect(features))
         scores = self._without_planes(regions, refined_scores(refiner, features, len(self.classes)))
         return np.where([name == BACKGROUND for name in self.classes], -np.inf, scores)
@@ -111,12 +112,12 @@ class KanezakiRecipe(Recipe):
             if isinstance(outcome, str):
                 logger.warning("A class is left out: %s", outcome)
             else:
-                self._store(f"detector{label}", outcome)
+                self.state |= as_part(f"detector{label}", outcome)
 
     def _detect(self, features: np.ndarray) -> np.ndarray:
         scores = np.full((len(features), len(self.classes)), -np.inf)
         for label in range(len(self.classes)):
-            if detector := self._stored(f"detector{label}"):
+            if detector := part_of(self.state, f"detector{label}"):
                 scores[:, label] = detect(detector, features, self.settings)
         return scores
 
@@ -126,14 +127,6 @@ class KanezakiRecipe(Recipe):
             [self.state.get(f"detector{label}.planar", False) for label in range(len(self.classes))]
         )
         return np.where((regions.layers == PLANE)[:, None] & ~planar, -np.inf, scores)
-
-    def _store(self, part: str, arrays: Arrays) -> None:
-        self.state |= {f"{part}.{name}": array for name, array in arrays.items()}
-
-    def _stored(self, part: str) -> Arrays:
-        return {
-            key[len(part) + 1 :]: array for key, array in self.state.items() if key.startswith(f"{part}.")
-        }
 
 
 def _projection(features: list[np.ndarray], settings: KanezakiSettings) -> Whitening:

@@ -11,6 +11,7 @@ from scipy.special import logit
 from tagmask.combine.claims import claim_objects
 from tagmask.learn.kernel_svm import KernelSVM
 from tagmask.recipes.kanezaki2011.features import Example
+from tagmask.recipes.state import fitted_arrays, restored
 from tagmask.run.cache import Arrays
 from tagmask.segment.candidates import MERGE
 
@@ -34,13 +35,12 @@ def fit_refiner(
     features = np.concatenate([example.features for example in examples])[rows]
     svm = KernelSVM(_COST, landmarks=_LANDMARKS, random_state=seed)
     svm.fit(features, labels[rows], groups=scenes[rows])
-    return {name: np.asarray(getattr(svm, name)) for name in KernelSVM.FITTED}
+    return fitted_arrays(svm)
 
 
 def refined_scores(refiner: Arrays, features: np.ndarray, class_count: int) -> np.ndarray:
     """(regions, classes) log odds; minus infinity for a class that it never saw."""
-    svm = KernelSVM()
-    svm.__dict__.update(refiner)
+    svm = restored(KernelSVM(), refiner)
     scores = np.full((len(features), class_count), -np.inf)
     if len(features):
         scores[:, svm.classes_] = logit(svm.predict_proba(features).astype(float).clip(1e-12, 1 - 1e-12))

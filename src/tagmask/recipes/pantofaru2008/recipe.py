@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
@@ -23,14 +22,11 @@ from tagmask.recipes.pantofaru2008.features import DescribedPhoto, Vocabularies
 from tagmask.recipes.pantofaru2008.neighbours import parting_costs
 from tagmask.recipes.pantofaru2008.segmentations import SEGMENTATION_NAMES
 from tagmask.recipes.pantofaru2008.settings import PantofaruSettings
+from tagmask.recipes.state import as_part, fitted_arrays, part_of, restored
 from tagmask.regions import Regions
 from tagmask.run.cache import Memo, no_memo
 from tagmask.run.runner import Runner
 from tagmask.scene import Scene
-
-Learner = TypeVar("Learner", KernelSVM, BoostedTrees)
-
-_log = logging.getLogger("tagmask")
 
 _CLASSES_IN_A_PHOTO = 3
 _TREE_EXAMPLES = 25_000
@@ -45,7 +41,7 @@ class PantofaruRecipe(Recipe):
 
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
         if all(record.labels.kinds == ("tags",) for record in records):
-            _log.warning(
+            logging.getLogger("tagmask").warning(
                 "there are only tags, which pantofaru2008 takes as masks of the whole photo; "
                 "the default recipe suits tags alone much better"
             )
@@ -65,7 +61,7 @@ class PantofaruRecipe(Recipe):
             *runner.map(work, records, "Segmenting and describing"), strict=True
         )
         self.state = {"words.hue": vocabularies.hue, "words.sift": vocabularies.sift}
-        self._keep("svm", self._fit_svm(regions))
+        self.state |= as_part("svm", fitted_arrays(self._fit_svm(regions)))
         self._fit_trees("homogeneity", Examples.joined(homogeneity), None)
         # Most neighbours share a class. Left at those odds, the field smooths small objects away.
         self._fit_trees("pairs", Examples.joined(pairs), "balanced")
@@ -88,16 +84,16 @@ class PantofaruRecipe(Recipe):
 
     def classify(self, photo: DescribedPhoto) -> np.ndarray:
         """Section 4.2: (regions, classes) probabilities. A class that had no examples gets 0."""
-        svm = self._restored("svm", KernelSVM())
+        svm = restored(KernelSVM(), part_of(self.state, "svm"))
         probabilities = np.zeros((len(photo.regions), len(self.classes)), np.float32)
         probabilities[:, svm.classes_] = svm.predict_proba(photo.class_features())
         return probabilities
 
     def homogeneity(self, photo: DescribedPhoto) -> np.ndarray | None:
         """Section 5.1: (regions,) how likely each is to hold one class; `None` if that was not learned."""
-        if "homogeneity.classes_" not in self.state:
+        if not (trees := part_of(self.state, "homogeneity")):
             return None
-        return self._restored("homogeneity", BoostedTrees()).predict_proba(photo.homogeneity_features())[:, 1]
+        return restored(BoostedTrees(), trees).predict_proba(photo.homogeneity_features())[:, 1]
 
     def prior_odds(self, prior: Labels) -> np.ndarray:
         """(classes,) factors. The SVM's odds are for any photo, but a listed class is known to be here."""
@@ -113,9 +109,9 @@ class PantofaruRecipe(Recipe):
         return alpha_expansion(unary, edges, self.settings.beta * costs)
 
     def _same_class(self, photo: DescribedPhoto, pairs: np.ndarray) -> np.ndarray:
-        if "pairs.classes_" not in self.state:  # no masks to learn it from
+        if not (trees := part_of(self.state, "pairs")):  # no masks to learn it from
             return np.full(len(pairs), 0.5)
-        return self._restored("pairs", BoostedTrees()).predict_proba(photo.pair_features(pairs))[:, 1]
+        return restored(BoostedTrees(), trees).predict_proba(photo.pair_features(pairs))[:, 1]
 
     def _fit_svm(self, parts: Sequence[Examples]) -> KernelSVM:
         examples = Examples.joined(parts)
@@ -134,17 +130,8 @@ class PantofaruRecipe(Recipe):
         """Without masks that show both answers there is nothing to learn, and the model goes without."""
         if len(np.unique(examples.targets)) == 2:
             weights = compute_sample_weight(class_weight, examples.targets)
-            self._keep(name, BoostedTrees().fit(examples.features, examples.targets, weights))
-
-    def _keep(self, name: str, learner: KernelSVM | BoostedTrees) -> None:
-        self.state |= {
-            f"{name}.{field}": np.array(getattr(learner, field), order="C") for field in learner.FITTED
-        }
-
-    def _restored(self, name: str, learner: Learner) -> Learner:
-        for field in learner.FITTED:
-            setattr(learner, field, self.state[f"{name}.{field}"])
-        return learner
+            trees = BoostedTrees().fit(examples.features, examples.targets, weights)
+            self.state |= as_part(name, fitted_arrays(trees))
 
 
 def _draw_examples(
