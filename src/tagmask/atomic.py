@@ -29,7 +29,12 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         raise TagmaskError(f"{path}: cannot be written: {cause}") from error
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file atomically."""
+    with atomic_write(path) as file:
+        file.write(content)
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
-    with atomic_write(path) as file:
-        file.write(text.encode())
+    write_bytes(path, text.encode())

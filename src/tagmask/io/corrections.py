@@ -22,6 +22,7 @@ from tagmask.dataset import Dataset, Record
 from tagmask.errors import InputError, Problem, blame
 from tagmask.io.clouds import read_cloud_field
 from tagmask.io.images import open_image
+from tagmask.io.legends import CLASSES_FILE
 from tagmask.io.masks import write_mask
 from tagmask.io.output import CORRECTIONS_MARK
 from tagmask.io.ply import write_ply
@@ -69,7 +70,7 @@ class Corrections:
 
     def classes(self) -> tuple[str, ...]:
         """The names of the values in the masks."""
-        path = self.folder / "classes.txt"
+        path = self.folder / CLASSES_FILE
         return tuple(read_text(path).splitlines()) if path.exists() else (BACKGROUND,)
 
     def value_of(self, name: str) -> int:
@@ -79,8 +80,8 @@ class Corrections:
             if len(classes) == MAX_CLASSES:
                 raise InputError(f"there is a limit of {MAX_CLASSES} classes", self.folder)
             classes += (name,)
-        if is_new or not (self.folder / "classes.txt").exists():
-            self._write("classes.txt", "".join(f"{line}\n" for line in classes))
+        if is_new or not (self.folder / CLASSES_FILE).exists():
+            self._write(CLASSES_FILE, "".join(f"{line}\n" for line in classes))
         return classes.index(name)
 
     def mask_files(self) -> dict[str, Path]:

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tagmask.atomic import PARTIAL_SUFFIX, atomic_write, write_text
+from tagmask.atomic import PARTIAL_SUFFIX, write_bytes, write_text
 
 PRIVATE = ".tagmask"
 KEPT = "kept"
@@ -70,8 +70,7 @@ class Ledger:
         entry = {"files": {name: zlib.crc32(content) for name, content in files.items()}, **notes}
         self._append(entry)
         for name, content in files.items():
-            with atomic_write(self.folder / name) as file:
-                file.write(content)
+            write_bytes(self.folder / name, content)
         return entry
 
     @contextmanager

@@ -1,17 +1,16 @@
 """Mask images: a class for each pixel."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from tagmask.atomic import atomic_write
+from tagmask.atomic import write_bytes
 from tagmask.dataset import Record
 from tagmask.errors import InputError, blame
 from tagmask.io.image_header import turn_pixels
-from tagmask.io.images import open_image, orientation
+from tagmask.io.images import encode_image, open_image, orientation
 from tagmask.io.legends import Legend
 from tagmask.io.photos import header_of
 
@@ -30,15 +29,12 @@ def encode_mask(values: np.ndarray) -> bytes:
     """(H, W) values from 0 to 255 as the bytes of a palette PNG."""
     image = Image.fromarray(np.ascontiguousarray(values, np.uint8))
     image.putpalette(PALETTE.tobytes())
-    encoded = BytesIO()
-    image.save(encoded, "PNG", compress_level=1)
-    return encoded.getvalue()
+    return encode_image(image, "PNG", compress_level=1)
 
 
 def write_mask(path: Path, values: np.ndarray) -> None:
     """Write (H, W) values from 0 to 255 as a palette PNG."""
-    with atomic_write(path) as file:
-        file.write(encode_mask(values))
+    write_bytes(path, encode_mask(values))
 
 
 @dataclass(frozen=True)

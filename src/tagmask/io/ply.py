@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from tagmask.atomic import atomic_write
+from tagmask.atomic import write_bytes
 from tagmask.errors import InputError
 from tagmask.io.points import (
     CUT_OFF,
@@ -92,8 +92,7 @@ def read_ply(path: Path) -> Points:
 
 def write_ply(path: Path, xyz: np.ndarray, rgb: np.ndarray | None, fields: Mapping[str, np.ndarray]) -> None:
     """Write what `encode_ply` gives, atomically."""
-    with atomic_write(path) as file:
-        file.write(encode_ply(xyz, rgb, fields))
+    write_bytes(path, encode_ply(xyz, rgb, fields))
 
 
 def encode_ply(xyz: np.ndarray, rgb: np.ndarray | None, fields: Mapping[str, np.ndarray]) -> bytes:

@@ -1,10 +1,9 @@
 """One scene's result, as the files of an output folder."""
 
-import io
-
 import numpy as np
 from PIL import Image
 
+from tagmask.io.images import encode_image
 from tagmask.io.masks import encode_mask
 from tagmask.io.output import CLOUDS, LAYERS, SEGMENTATIONS
 from tagmask.io.ply import encode_ply
@@ -31,9 +30,7 @@ def encode_result(scene: Scene, outline: Outline, ply: bool = False) -> dict[str
 
 def encode_segmentations(scene_id: str, picture: np.ndarray) -> dict[str, bytes]:
     """The file for an (H, W, 3) picture of a scene's segmentations."""
-    buffer = io.BytesIO()
-    Image.fromarray(picture).save(buffer, "JPEG", quality=90)
-    return {f"{SEGMENTATIONS}/{scene_id}.jpg": buffer.getvalue()}
+    return {f"{SEGMENTATIONS}/{scene_id}.jpg": encode_image(Image.fromarray(picture), "JPEG", quality=90)}
 
 
 def _grey_png(values: np.ndarray) -> bytes:

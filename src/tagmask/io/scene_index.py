@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tagmask.errors import InputError
+from tagmask.io.bags import BAG_SUFFIXES
 from tagmask.io.discovery import Item
 from tagmask.io.folder_names import without_role
 from tagmask.io.listing import SCENE_SUFFIXES
 
-_SUFFIXES = SCENE_SUFFIXES | {".bag", ".mcap", ".db3"}
+_SUFFIXES = SCENE_SUFFIXES | BAG_SUFFIXES
 _NUMBER = re.compile(r"([0-9]{1,30})(?:[.,]0+)?")
 
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 
-from tagmask.atomic import atomic_write
+from tagmask.atomic import write_bytes
 from tagmask.errors import InputError, blame, unreadable
 from tagmask.io.discovery import absolute, discover
 from tagmask.io.formats.base import LabelFile
 from tagmask.io.formats.tag_columns import Layout, find_layout
 from tagmask.io.formats.tag_table import is_own
+from tagmask.io.recordings import frame_id
 from tagmask.io.scene_index import SceneIndex, fold, looks_like_scene
 from tagmask.io.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, read_sheets
 from tagmask.io.tags import guard, join_tags, split_tags, unguard
@@ -105,7 +106,7 @@ class TagSheet:
         for row in layout.rows:
             match = self._index.find(unguard(row.cell(layout.image)), self.path)
             if match is not None and match.frame is not None:
-                self._rows_of[f"{match.item.id}/{match.frame:06d}"].append(rows[row.line])
+                self._rows_of[frame_id(match.item.id, match.frame)].append(rows[row.line])
             elif match is not None and not match.item.recording:
                 self._rows_of[match.item.id].append(rows[row.line])
 
@@ -143,8 +144,7 @@ class TagSheet:
         in_utf8 = b"\0" not in old and old.decode(errors="replace").encode() == old
         copy = self.path.with_name(f"{self.path.name}.original")
         if not in_utf8 and not copy.exists():
-            with atomic_write(copy) as file:
-                file.write(old)
+            write_bytes(copy, old)
         # Without a byte order mark, Excel reads any other script as Latin letters.
         marked = old.startswith(BOM_UTF8) or ((old.isascii() or not in_utf8) and not text.isascii())
         try:
@@ -152,8 +152,7 @@ class TagSheet:
         except UnicodeError:
             raise InputError("a file's name is not valid text, so it cannot be listed", self.path) from None
         mode = target.stat().st_mode if target.exists() else None
-        with atomic_write(target) as file:
-            file.write(content)
+        write_bytes(target, content)
         if mode is not None:
             target.chmod(mode)
         self._original = content

@@ -1,12 +1,12 @@
 """The pictures that pages lay over a canvas: classes, confidence and depth."""
 
 import colorsys
-import io
 
 import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
+from tagmask.io.images import encode_image
 from tagmask.labels import BACKGROUND
 
 # The masks' own palette is too dark to see over a photo.
@@ -70,12 +70,9 @@ def depth_colours(depth: np.ndarray) -> np.ndarray:
 
 def encode(picture: np.ndarray) -> tuple[bytes, str]:
     """A picture's file and its media type: PNG if it has an alpha channel, and otherwise JPEG."""
-    file = io.BytesIO()
     if picture.shape[2] == 4:
-        Image.fromarray(picture).save(file, "PNG", compress_level=2)
-        return file.getvalue(), "image/png"
-    Image.fromarray(picture).save(file, "JPEG", quality=82)
-    return file.getvalue(), "image/jpeg"
+        return encode_image(Image.fromarray(picture), "PNG", compress_level=2), "image/png"
+    return encode_image(Image.fromarray(picture), "JPEG", quality=82), "image/jpeg"
 
 
 def _colour(number: int) -> str:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import Image
 
-from tagmask.atomic import atomic_write
+from tagmask.atomic import write_bytes
 from tagmask.dataset import Record
 from tagmask.errors import InputError
-from tagmask.io.images import open_image, orientation
+from tagmask.io.images import encode_image, open_image, orientation
 from tagmask.prediction import Object, Outline
 
 _PORTABLE = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
@@ -52,8 +51,7 @@ class Picture:
 
     def save_image(self, path: Path) -> None:
         """Write a copy. A link would let tools that repair images in place change the input."""
-        with atomic_write(path) as file:
-            file.write(self.image)
+        write_bytes(path, self.image)
 
 
 def picture_of(record: Record, outline: Outline) -> Picture | None:
@@ -72,6 +70,7 @@ def picture_of(record: Record, outline: Outline) -> Picture | None:
         suffix = ".png" if suffix.lower() in _LOSSLESS_SUFFIXES else ".jpg"
     if not (scene := record.read()).has_colour:
         return None
-    encoded = BytesIO()
-    Image.fromarray(scene.rgb).save(encoded, _PORTABLE[suffix.lower()], quality=95, compress_level=1)
-    return Picture(PurePosixPath(record.id + suffix), encoded.getvalue(), outline)
+    encoded = encode_image(
+        Image.fromarray(scene.rgb), _PORTABLE[suffix.lower()], quality=95, compress_level=1
+    )
+    return Picture(PurePosixPath(record.id + suffix), encoded, outline)
