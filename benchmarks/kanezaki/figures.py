@@ -19,7 +19,7 @@ from benchmarks.kanezaki import plots
 from tagmask.assess.ranking import RankedScene, Ranking, judge_candidates
 from tagmask.dataset import Dataset, Record
 from tagmask.demo import render_scenes
-from tagmask.describe.voxel_correlation import otsu_thresholds
+from tagmask.describe.otsu import otsu_thresholds
 from tagmask.labels import BACKGROUND, VOID
 from tagmask.recipes.kanezaki2011 import KanezakiRecipe
 from tagmask.recipes.kanezaki2011.features import describe_scene, read_example, read_histograms

@@ -13,7 +13,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from benchmarks.common import print_table
-from tagmask.describe.voxel_correlation import FORMS, SCALINGS, c3hlac, otsu_thresholds, voxel_histograms
+from tagmask.describe.otsu import otsu_thresholds
+from tagmask.describe.voxel_correlation import FORMS, SCALINGS, c3hlac, voxel_histograms
 
 METRES = 1e-4
 

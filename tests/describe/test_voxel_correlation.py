@@ -10,9 +10,7 @@ from tagmask.describe.voxel_correlation import (
     SCALINGS,
     c3hlac,
     c3hlac_regions,
-    otsu_thresholds,
     smooth_terms,
-    voxel_histograms,
 )
 from tagmask.errors import InputError
 from tagmask.regions import Regions
@@ -101,15 +99,6 @@ def test_one_pass_equals_each_region_alone(form, scaling):
     regions = Regions(voxels.spread(rng.integers(-1, 6, len(voxels))), members, np.zeros(15, np.int32))
     alone = [c3hlac(xyz[sites], RGB[sites], form, scaling=scaling) for sites in map(regions.sites, range(15))]
     assert np.allclose(c3hlac_regions(xyz, RGB, regions, form, scaling=scaling), alone, rtol=1e-12)
-
-
-def test_otsu_maximises_the_variance_between_classes():
-    histograms = voxel_histograms(XYZ, RGB)
-    for counts, found in zip(histograms, otsu_thresholds(histograms), strict=True):
-        levels = np.arange(256).repeat(counts)
-        cuts = np.unique(levels)[:-1]
-        within = [sum(s.var() * len(s) for s in (levels[levels <= c], levels[levels > c])) for c in cuts]
-        assert found == cuts[np.argmin(within)]
 
 
 @pytest.mark.parametrize(

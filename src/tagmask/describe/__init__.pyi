@@ -6,13 +6,13 @@ from .colour import colour_counts as colour_counts
 from .context import region_context as region_context
 from .extent import region_extents as region_extents
 from .hue import hue_descriptors as hue_descriptors
+from .otsu import otsu_thresholds as otsu_thresholds
 from .sift import dense_sift as dense_sift
 from .texton_map import textons as textons
 from .vocabulary import learn_vocabulary as learn_vocabulary
 from .vocabulary import nearest_words as nearest_words
 from .voxel_correlation import c3hlac as c3hlac
 from .voxel_correlation import c3hlac_regions as c3hlac_regions
-from .voxel_correlation import otsu_thresholds as otsu_thresholds
 from .voxel_correlation import smooth_terms as smooth_terms
 from .voxel_correlation import voxel_histograms as voxel_histograms
 from .weights import find_weights as find_weights

@@ -9,17 +9,16 @@ import lzf
 import numpy as np
 
 from tagmask.errors import InputError, check_choice
-from tagmask.io.points import (
+from tagmask.io.cloud_rows import (
     CUT_OFF,
-    Points,
     bytes_left,
-    check_point_count,
     header_lines,
     open_cloud,
     read_binary_rows,
     read_text_rows,
     row_type,
 )
+from tagmask.io.points import Points, check_point_count
 from tagmask.limits import MAX_FILE_BYTES
 from tagmask.wording import counted
 

@@ -9,17 +9,16 @@ import numpy as np
 
 from tagmask.atomic import write_bytes
 from tagmask.errors import InputError
-from tagmask.io.points import (
+from tagmask.io.cloud_rows import (
     CUT_OFF,
-    Points,
     bytes_left,
-    check_point_count,
     header_lines,
     open_cloud,
     read_binary_rows,
     read_text_rows,
     row_type,
 )
+from tagmask.io.points import Points, check_point_count
 
 _TYPE_NAMES = {
     "i1": "char",

@@ -1,4 +1,7 @@
-"""Segmenters: from a scene to partitions or hierarchies of its sites."""
+"""Segmenters: from a scene to partitions or hierarchies of its sites.
+
+To add one, write its file and list it in `__init__.pyi`. A recipe passes its labels to `Regions`.
+"""
 
 import lazy_loader
 

@@ -1,4 +1,7 @@
-"""Outlines as the folders that CVAT, Ultralytics and labelme open."""
+"""Outlines as the folders that CVAT, Ultralytics and labelme open.
+
+To add a format, write its writer, as in `labelme.py`, and list it in `exporting.py`.
+"""
 
 from tagmask.io.export.exporting import FORMATS, check_formats, export
 

@@ -1,1 +1,1 @@
-"""Label formats, one a module. To add one, write `recognises` and `read` and list it in `table.py`."""
+"""Label formats, one a module. To add one, write `recognises` and `read` and list it in `registry.py`."""

@@ -16,7 +16,7 @@ from tagmask.io.formats.claims import Claim, Claims
 from tagmask.io.formats.class_folders import read_class_folders
 from tagmask.io.formats.drawing import Drawing
 from tagmask.io.formats.mask_files import cloud_masks, names_for
-from tagmask.io.formats.table import FORMATS
+from tagmask.io.formats.registry import FORMATS
 from tagmask.io.legends import CLASSES_FILE, IGNORE, read_class_order
 from tagmask.io.photos import header_of
 from tagmask.wording import counted

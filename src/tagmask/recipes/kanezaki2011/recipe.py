@@ -11,7 +11,8 @@ from scipy.special import expit
 from tagmask.combine.claims import Claims, claim_objects
 from tagmask.combine.outlining import outline
 from tagmask.dataset import Record
-from tagmask.describe.voxel_correlation import THRESHOLDS, otsu_thresholds
+from tagmask.describe.otsu import otsu_thresholds
+from tagmask.describe.voxel_correlation import THRESHOLDS
 from tagmask.describe.whitening import Whitening, learn_whitening
 from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND, Labels, background_index
