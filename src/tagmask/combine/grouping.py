@@ -95,9 +95,9 @@ def settle_patches(pieces: Pieces) -> Pieces:
     label_of = np.where(loose, len(pieces.classes) + np.arange(len(loose), dtype=np.int32), piece_of)
     if not loose.all():
         pairs, lengths = patches.adjacency()
-        guests, hosts = np.where(loose[pairs[:, :1]], pairs, pairs[:, ::-1])[
-            np.argsort(lengths, kind="stable")
-        ].T
+        loose_first = np.where(loose[pairs[:, :1]], pairs, pairs[:, ::-1])
+        # Where a guest has several hosts, the last assignment holds, and that has the longest border.
+        guests, hosts = loose_first[np.argsort(lengths, kind="stable")].T
         joins = loose[guests] & ~loose[hosts] & (classes[guests] == classes[hosts])
         label_of[guests[joins]] = piece_of[hosts[joins]]
     parts = np.append(pieces.parts, np.full(len(loose), -1))

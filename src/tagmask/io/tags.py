@@ -18,22 +18,8 @@ TICKS = frozenset("✓✔☑✅")
 # After English come the words that spreadsheets in other languages write for true and false, or people type.
 _YES = TICKS | {
     *("yes", "y", "true", "t", "x", "×", "+", "present"),
-    *(
-        "ja",
-        "oui",
-        "si",
-        "sí",
-        "sì",
-        "sim",
-        "tak",
-        "да",
-        "wahr",
-        "vrai",
-        "verdadero",
-        "vero",
-        "waar",
-        "истина",
-    ),
+    *("ja", "oui", "si", "sí", "sì", "sim", "tak", "да"),
+    *("wahr", "vrai", "verdadero", "vero", "waar", "истина"),
 }
 _NO = frozenset("-–☐✗✘❌") | {
     *("", "no", "n", "false", "f", "absent"),

@@ -19,7 +19,7 @@ _USEFUL = 0.05
 
 @dataclass(frozen=True, eq=False)
 class PixelSums:
-    """For one scene's (L,) `labels`: (L, F + 1, F + 1) curvatures and (L, F + 1) gradients, a constant last."""
+    """For a scene's (L,) `labels`: (L, F + 1, F + 1) curvatures and (L, F + 1) gradients, constant last."""
 
     labels: np.ndarray
     curvatures: np.ndarray
@@ -49,8 +49,7 @@ def fit_pixel_gains(scenes: Iterable[PixelSums], classes: int, features: int) ->
     for sums in scenes:
         curvatures[sums.labels] += sums.curvatures
         gradients[sums.labels] += sums.gradients
-    gains = np.linalg.solve(curvatures[:, :-1, :-1] + _RIDGE * np.eye(features), gradients[:, :-1, None])[
-        ..., 0
-    ]
+    damped = curvatures[:, :-1, :-1] + _RIDGE * np.eye(features)
+    gains = np.linalg.solve(damped, gradients[:, :-1, None])[..., 0]
     explained = (gains * gradients[:, :-1]).sum(axis=1) / (curvatures[:, -1, -1] + _RIDGE)
     return (gains.T * explained**2 / (explained**2 + _USEFUL**2)).astype(np.float32)

@@ -88,7 +88,9 @@ class _Collector:
             kinds.discard("tags")
         if named.masks or (named.outlines and not named.detected):
             kinds.discard("masks")
-        from_shapes = kinds & {"masks"} if named.detected else set() if named.shapes else kinds
+        from_shapes = kinds
+        if named.shapes:
+            from_shapes = kinds & {"masks"} if named.detected else set()
         given = self._read(source, kinds, from_shapes, named=False)
         if "masks" in kinds:
             clouds = [r for i in source.items if i.path.suffix.lower() in CLOUD_SUFFIXES for r in i.records]

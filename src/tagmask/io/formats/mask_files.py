@@ -24,18 +24,8 @@ _MASK_WORD = re.compile(r"(?i)^(?:mask|label|gt)([-_. ]?)")
 # The devkit's masks come with no legend: its documentation gives these.
 _VOC_LEGEND = Legend.of(
     *(BACKGROUND, "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
-    *(
-        "diningtable",
-        "dog",
-        "horse",
-        "motorbike",
-        "person",
-        "pottedplant",
-        "sheep",
-        "sofa",
-        "train",
-        "tvmonitor",
-    ),
+    *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train"),
+    "tvmonitor",
 )
 
 
@@ -83,7 +73,7 @@ class MaskSet:
             return Mask(MaskImage(path, legend, scene, binary=True), legend.names)
         if legend is None:
             # Masks of 0 and 1 need no legend either, unless the scene may have several classes.
-            objects = self._all_tags or [_OBJECT] if tags is None else tags
+            objects = (self._all_tags or [_OBJECT]) if tags is None else tags
             legend = Legend.of(BACKGROUND, *(objects if len(objects) == 1 else ()))
         return Mask(MaskImage(path, legend, scene), legend.names)
 
@@ -128,7 +118,7 @@ def _binary_legend(
 ) -> Legend:
     objects = legend.objects if legend else ()
     if len(objects) != 1:
-        objects = objects or all_tags or [_OBJECT] if tags is None else tags
+        objects = (objects or all_tags or [_OBJECT]) if tags is None else tags
     if len(objects) == 1:
         return Legend((BACKGROUND, objects[0]), (0, 255))
     if not objects or not np.any(read_stored_mask(path).values):

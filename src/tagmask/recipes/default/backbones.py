@@ -30,7 +30,7 @@ def open_backbone(name: str, memo: Memo) -> Backbone:
 
 def _stand_in(name: str) -> str:
     """TAGMASK_BACKBONE says where the default backbone is on this machine."""
-    return os.environ.get("TAGMASK_BACKBONE") or name if name == "small" else name
+    return (os.environ.get("TAGMASK_BACKBONE") or name) if name == "small" else name
 
 
 @cache
