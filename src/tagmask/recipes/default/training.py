@@ -90,7 +90,8 @@ def _teach(
         return to_state(kind, head) | {"photo.gains": gains}
     if classes[0] != BACKGROUND:
         return to_state(kind, head)
-    scenes = np.repeat(np.arange(len(taught)), [len(samples.features) for samples, *_ in taught])
+    _, settings = np.unique([str(scene.supervision.labels) for _, scene, _ in taught], return_inverse=True)
+    scenes = np.repeat(settings, [len(samples.features) for samples, *_ in taught])
     return to_state(
         kind, head, fit_exemplars(features, targets.argmax(axis=1).ravel(), scenes, weights, scale)
     )
