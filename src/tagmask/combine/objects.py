@@ -25,7 +25,7 @@ def measure_objects(
     -------
     The uint16 map of object ids, and the objects, the largest first.
     """
-    areas, totals, boxes = _measure(*np.atleast_2d(pieces, confidence), len(class_of))
+    areas, totals, boxes = _measure(np.atleast_2d(pieces), np.atleast_2d(confidence), len(class_of))
     kept = np.flatnonzero((areas > 0) & (class_of != VOID) & (class_of != background_index(classes)))
     kept = kept[np.argsort(-areas[kept], kind="stable")][: np.iinfo(np.uint16).max]
     ids = np.zeros(len(class_of), np.uint16)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from io import StringIO
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tagmask.errors import InputError
 from tagmask.io.text import read_text
@@ -94,7 +94,9 @@ def _read_workbook(path: Path) -> list[list[Row]]:
             shown = [sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             merges = path.suffix.lower() != ".ods"
             sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=merges) for sheet in shown]
-            grids = [sheet.to_python(skip_empty_area=False, preserve_errors=True) for sheet in sheets]
+            grids: list[Any] = [
+                sheet.to_python(skip_empty_area=False, preserve_errors=True) for sheet in sheets
+            ]
     except (CalamineError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"is not a readable workbook: {error}", path) from None
     for sheet, grid in zip(sheets, grids, strict=True):

@@ -45,7 +45,7 @@ class OwnClasses:
     @property
     def settled(self) -> np.ndarray:
         """(n,) bool: the instances that a mask speaks of."""
-        return self.drawn.any(axis=1)
+        return np.any(self.drawn, axis=1)
 
 
 @dataclass(frozen=True, eq=False)

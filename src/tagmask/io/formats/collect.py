@@ -186,7 +186,7 @@ class _Collector:
             for record, claim in chosen.items()
             if detected or claim.entry.closes_folder
         }
-        in_folder = defaultdict(list)
+        in_folder: dict[Path, list[Record]] = defaultdict(list)
         for item in (item for source in self.survey.sources for item in source.items) if closed else ():
             in_folder[item.path.parent] += item.records
         if detected:

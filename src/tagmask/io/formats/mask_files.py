@@ -116,7 +116,7 @@ def _is_soft_edge(between: np.ndarray, values: np.ndarray) -> bool:
 def _binary_legend(
     path: Path, legend: Legend | None, tags: Sequence[str] | None, all_tags: Sequence[str]
 ) -> Legend:
-    objects = legend.objects if legend else ()
+    objects: Sequence[str] = legend.objects if legend else ()
     if len(objects) != 1:
         objects = (objects or all_tags or [_OBJECT]) if tags is None else tags
     if len(objects) == 1:
