@@ -113,9 +113,9 @@ def test_a_scene_with_no_candidates_is_background(model, caplog):
 
 def test_a_tag_on_every_scene_is_left_out_by_name(scenes, caplog):
     model = train([relabelled(scene, Labels(scene.labels.tags | {"table"})) for scene in scenes])
-    assert "'table' may be in every scene" in caplog.text
+    assert "the model leaves out 'table'" in caplog.text
     assert "table" not in {item.name for item in model.predict(scenes[0]).objects}
-    with pytest.raises(InputError, match="add tagged scenes without it"):
+    with pytest.raises(InputError, match="scenes without it"):
         train([relabelled(scene, Labels(["table"])) for scene in scenes[:2]])
 
 
