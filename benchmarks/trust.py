@@ -29,7 +29,7 @@ from tagmask.recipes.default.calibration import OFFSETS
 from tagmask.run.runner import Runner
 
 BAD_IOU, GOOD_IOU = 30, 70
-FALSE_ALARMS = 10  # percent of the good classes of the other sets, which sets the threshold for each set
+FALSE_ALARMS = 10  # a threshold is set to flag this percentage of the good classes that it is set on
 NOISE = 0.1
 NOISE_SEEDS = 2
 BINS = 15
@@ -42,6 +42,7 @@ class Judged:
     """A class's estimated score, and its true IoU in the "written" masks and on "unseen" scenes."""
 
     data: str
+    name: str
     score: float
     flagged: bool
     ious: dict[str, float]
@@ -58,8 +59,12 @@ def classes(splits: Sequence[Split]) -> None:
             }
             for name, found in out.trust["classes"].items():
                 ious = {masks: s.ious[s.classes.index(name)] for masks, s in scores.items()}
-                judged.append(Judged(split.name, found["score"], found["verdict"] != "good", ious))
+                judged.append(Judged(split.name, name, found["score"], found["verdict"] != "good", ious))
             rankings.append((split.name, *_errors(out, split.learn), len(out.trust["suspect_tags"])))
+    bad = [
+        (e.data, e.name, f"{e.score:.2f}", *e.ious.values()) for e in judged if min(e.ious.values()) < BAD_IOU
+    ]
+    print_table(("set", "failed class", "score", "IoU, written", "IoU, unseen"), bad)
     header = ("true IoU of", "threshold", f"flagged, of those under {BAD_IOU}", f"of those over {GOOD_IOU}")
     print_table(header, (row for masks in ("written", "unseen") for row in _flag_rows(judged, masks)))
     header = ("set", "pixel error of the worst fifth", "of the rest", "ratio", "tags listed as suspect")
@@ -70,14 +75,21 @@ def _flag_rows(judged: Sequence[Judged], masks: str) -> Iterator[tuple[str, ...]
     ious = np.array([each.ious[masks] for each in judged])
     scores, sets = np.array([each.score for each in judged]), np.array([each.data for each in judged])
     bad, good = ious < BAD_IOU, ious > GOOD_IOU
-    limits = {name: np.percentile(scores[good & (sets != name)], FALSE_ALARMS) for name in SETS}
-    choices = {
-        f"from the other three sets ({min(limits.values()):.2f} to {max(limits.values()):.2f})": scores
-        < [limits[name] for name in sets],
-        f"as shipped ({DOUBTFUL})": np.array([each.flagged for each in judged]),
-    }
-    for title, flags in choices.items():
-        yield f"{masks} masks", title, *(f"{flags[side].sum()} of {side.sum()}" for side in (bad, good))
+
+    def limit(among: np.ndarray) -> float:
+        return float(np.percentile(scores[good & among], FALSE_ALARMS))
+
+    def row(title: str, flags: np.ndarray, among: np.ndarray | bool = True) -> tuple[str, ...]:
+        shares = (f"{flags[side & among].sum()} of {(side & among).sum()}" for side in (bad, good))
+        return f"{masks} masks", title, *shares
+
+    yield row(f"as shipped ({DOUBTFUL})", np.array([each.flagged for each in judged]))
+    voc = sets == "voc2007"
+    yield row(f"set on voc2007 ({limit(voc):.2f}), reported on the others", scores < limit(voc), ~voc)
+    limits = np.array([limit(sets != name) for name in sets])
+    yield row(
+        f"for each set, from the other three ({limits.min():.2f} to {limits.max():.2f})", scores < limits
+    )
 
 
 def _errors(out: tagmask.OutputFolder, data: Dataset) -> tuple[float, float, float]:

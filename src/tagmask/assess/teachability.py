@@ -72,8 +72,8 @@ def _gaps(names: Sequence[str], together: np.ndarray, scenes: int, background: b
     counts = together.diagonal()
     overlap = together / np.maximum(counts[:, None] + counts - together, 1)
     open_classes = []
-    for number in np.flatnonzero(counts):
-        twins = np.flatnonzero(overlap[number] == 1)
+    for number in np.flatnonzero(counts).tolist():
+        twins = np.flatnonzero(overlap[number] == 1).tolist()
         if len(twins) == 1:
             open_classes.append(number)
         elif number == twins[0]:

@@ -104,6 +104,6 @@ def _cures(weak: Mapping[str, ClassEvidence]) -> list[str]:
     cures = (
         (unclear, f"Correct {ENOUGH_SCENES} scenes each of {{}} with `tagmask review`, or draw their masks."),
         (small, "Closer pictures, or --quality best, would show more of {}."),
-        (rest, "Check the labels of {}, and add more varied scenes."),
+        (rest, "Add more varied scenes, with and without {}, and check their labels."),
     )
     return [cure.format(listing(names)) for names, cure in cures if names]

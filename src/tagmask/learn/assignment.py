@@ -96,7 +96,7 @@ def _doubts(presence: np.ndarray, summaries: np.ndarray, labels: Sequence[OwnCla
     holds = np.array([np.bincount(own.labels, minlength=presence.shape[1]) > 0 for own in labels])
     doubts = np.zeros(presence.shape, np.float32)
     doubts[complete] = doubt_tags(presence[complete], summaries[complete], holds[complete])
-    doubts[[own.drawn.any() or any(group.boxed for group in own.groups) for own in labels]] = 0
+    doubts[np.array([own.drawn.any() or any(group.boxed for group in own.groups) for own in labels])] = 0
     return doubts
 
 

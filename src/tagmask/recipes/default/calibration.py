@@ -40,9 +40,9 @@ def calibrated(prediction: Prediction, state: Arrays, prior: Labels) -> Predicti
         return prediction
     offsets = state[OFFSETS] + PRIOR_OFFSET * (prior.listed is not None)
     table = expit(SLOPE * logit(np.linspace(0, 1, _LEVELS + 1, dtype=np.float32)) + offsets[:, None])
-    sites = (prediction.confidence, prediction.mask, prediction.instances)
+    confidence, mask, ids = np.atleast_2d(prediction.confidence, prediction.mask, prediction.instances)
     count = max((found.id for found in prediction.objects), default=0) + 1
-    totals = _look_up(*map(np.atleast_2d, sites), table.astype(np.float32), count)
+    totals = _look_up(confidence, mask, ids, table.astype(np.float32), count)
     objects = [replace(found, score=float(totals[found.id] / found.area)) for found in prediction.objects]
     return replace(prediction, objects=objects)
 

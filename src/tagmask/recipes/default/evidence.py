@@ -19,18 +19,21 @@ CHECKED_SAMPLES = 25_000
 SAMPLES_PER_CLASS = 400
 
 
+def classes_held(examples: Sequence[Example], classes: int) -> np.ndarray:
+    """(scenes, classes) bool: what the labels say that each scene holds."""
+    return np.array([np.bincount(e.instances.supervision.labels, minlength=classes) > 0 for e in examples])
+
+
 def measure_classes(
-    examples: Sequence[Example], assignment: Assignment, heads: Heads
+    examples: Sequence[Example], assignment: Assignment, heads: Heads, holds: np.ndarray
 ) -> dict[str, ClassEvidence]:
-    """The evidence on each class but background."""
+    """The evidence on each class but background. `holds` is from the labels as given, before any mending."""
     classes = heads.classes
-    holds = np.zeros((len(examples), len(classes)), bool)
     drawn = np.zeros(len(classes), int)
     areas = np.zeros(holds.shape, np.float32)
     listing = np.zeros(len(examples), bool)  # scenes of which it is known what they lack
     for number, (example, beliefs) in enumerate(zip(examples, assignment.beliefs, strict=True)):
         scene, own = example.instances, example.instances.supervision
-        holds[number, own.labels] = True
         drawn[own.labels] += own.drawn.any(axis=0)
         areas[number, own.labels] = scene.weights @ beliefs
         listing[number] = scene.weights @ own.allowed.any(axis=1) > 0.5
@@ -66,14 +69,14 @@ def _outline_quality(
 
 
 def suspect_tags(
-    ids: Sequence[str], examples: Sequence[Example], doubts: np.ndarray, classes: Sequence[str]
+    ids: Sequence[str], doubts: np.ndarray, holds: np.ndarray, classes: Sequence[str]
 ) -> tuple[SuspectTag, ...]:
     """The tags that the other scenes contradict, the likeliest mistake first."""
     suspects = [
         SuspectTag(
             ids[number],
             classes[label],
-            "wrong" if label in examples[number].instances.supervision.labels else "missing",
+            "wrong" if holds[number, label] else "missing",
             round(float(doubts[number, label]), 3),
         )
         for number, label in np.argwhere(doubts > SUSPECT)

@@ -39,26 +39,36 @@ class DefaultRecipe(Recipe):
                 object.__setattr__(self, "backbone", str(folder.absolute()))
 
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
-        from tagmask.recipes.default.evidence import measure_classes, suspect_tags
-        from tagmask.recipes.default.examples import Describer
+        from tagmask.recipes.default.evidence import classes_held, measure_classes, suspect_tags
+        from tagmask.recipes.default.examples import Describer, Example
+        from tagmask.recipes.default.mending import combine_passes, mend_tags
         from tagmask.recipes.default.subjects import focus, is_subject
         from tagmask.recipes.default.training import label_instances, teach_heads
 
         if records[0].read().kind != "cloud":
             weights_hash(self.settings.backbone)  # any download happens here, where Ctrl-C can stop it
-        describer = Describer(self.eye, self.classes, len(records), self.seed)
-        examples = list(runner.map(describer, records, "Describing"))
-        if subjects := [self.classes.index(name) for name in self.subjects]:
-            examples = [focus(example, subjects) for example in examples]
-        assignment = label_instances(examples, self.classes, self.seed, runner.jobs)
-        self.state = teach_heads(examples, assignment.beliefs, self.classes, self.seed, runner.jobs)
+        classes, seed, jobs = self.classes, self.seed, runner.jobs
+        describer = Describer(self.eye, classes, len(records), seed)
+        subjects = [classes.index(name) for name in self.subjects]
+
+        def describe(some: Sequence[Record]) -> list[Example]:
+            return [focus(example, subjects) for example in runner.map(describer, some, "Describing")]
+
+        examples = describe(records)
+        holds = classes_held(examples, len(classes))
+        assignment = label_instances(examples, classes, seed, jobs)
+        if mended := mend_tags(records, assignment.doubts, classes):
+            for number, example in zip(mended, describe([*mended.values()]), strict=True):
+                examples[number] = example
+            assignment = combine_passes(assignment, label_instances(examples, classes, seed, jobs))
+        self.state = teach_heads(examples, assignment.beliefs, classes, seed, jobs)
         with serial_libraries:
             self.evidence = Evidence(
-                measure_classes(examples, assignment, self.heads),
-                suspect_tags([record.id for record in records], examples, assignment.doubts, self.classes),
-                tuple(self.classes[n] for n in subjects if not is_subject(n, examples, assignment)),
+                measure_classes(examples, assignment, self.heads, holds),
+                suspect_tags([record.id for record in records], assignment.doubts, holds, classes),
+                tuple(classes[n] for n in subjects if not is_subject(n, examples, assignment)),
             )
-        self.state |= calibration_state(self.classes, self.evidence.classes)
+        self.state |= calibration_state(classes, self.evidence.classes)
 
     def predict(self, scene: Scene, prior: Labels | None = None, memo: Memo = no_memo) -> Prediction:
         prior = (prior or Labels()).loaded()

@@ -30,6 +30,8 @@ _TESTED_SCENES = 500
 
 def focus(example: Example, subjects: Sequence[int]) -> Example:
     """The example, with the classes `subjects` barred from the instances that cannot be its subject."""
+    if not subjects:
+        return example
     scene, own = example.instances, example.instances.supervision
     allowed = own.allowed.copy()
     for column in np.flatnonzero(np.isin(own.labels, subjects)):
