@@ -77,9 +77,7 @@ def test_trust_orders_the_scenes_and_every_name_stays_text(tmp_path):
 
 def test_the_overview_counts_what_was_tagged_and_what_was_found(toy_model, tmp_path):  # noqa: F811
     scenes = [toy_scene(number) for number in range(4)]
-    tagmask.predict(toy_model, scenes, tmp_path, jobs=1)
-    (tmp_path / "trust.json").unlink()
-    folder = tagmask.OutputFolder(tmp_path)
+    folder = tagmask.predict(toy_model, scenes, tmp_path, jobs=1)
     scenes[2].labels = Labels(["leaf", "sky"])
 
     overview = Overview.of(folder, Dataset.from_scenes(scenes))
