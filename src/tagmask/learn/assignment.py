@@ -112,7 +112,7 @@ def _settle(states: Sequence[SceneBeliefs], trusted: np.ndarray, reference: Refe
     salience = reference.gather([state.salience for state in states])
     for state in states:
         state.weigh_evidence(salience)
-    for _ in range(states[0].weights.rounds):
+    for step in [SceneBeliefs.spread] * states[0].weights.rounds + [SceneBeliefs.withdraw_contradicted]:
         beliefs = np.vstack([states[number].beliefs_in(classes) for number in reference.scenes])
         for state in states:
-            state.spread(beliefs)
+            step(state, beliefs)

@@ -38,10 +38,12 @@ class CueWeights:
     within_scene: float = 1.5
     within_spread: float = 0.17
     across_scenes: float = 0.35
+    full_witnesses: float = 3
     evidence_kept: float = 0.06
     spread_bias: float = 0.5
     boxed: float = 0.3
     rounds: int = 3
+    contradicted: float = 0.55
 
 
 class SceneBeliefs:
@@ -111,12 +113,21 @@ class SceneBeliefs:
         """Take on the beliefs of alike instances, here and in other scenes."""
         weights, contrast = self.weights, self.contrast
         neighbours = reference_beliefs[contrast.neighbours[..., None], self.labels]
+        # Other scenes cannot vouch for a class that hardly any of them has.
+        across = weights.across_scenes * np.minimum(contrast.witnesses / weights.full_witnesses, 1)
         self._believe(
             weights.within_scene * self._log_odds(self.affinity @ self.beliefs)
-            + weights.across_scenes * self._log_odds(np.einsum("nk,nkl->nl", contrast.nearness, neighbours))
+            + across * self._log_odds(np.einsum("nk,nkl->nl", contrast.nearness, neighbours))
             + weights.evidence_kept * self.evidence
             + weights.spread_bias
         )
+
+    def withdraw_contradicted(self, reference_beliefs: np.ndarray) -> None:
+        """Say nothing of a whole object whose likes elsewhere are of another class: a tag may be wrong."""
+        others = np.einsum("nk,nkc->nc", self.contrast.nearness, reference_beliefs[self.contrast.neighbours])
+        others[:, self.labels] *= 1 - self.beliefs
+        rival = others[:, int(self.background) :].max(axis=1)
+        self.beliefs[(rival > self.weights.contradicted) & self.scene.whole & ~self.own.settled] = 0
 
     def _log_odds(self, shares: np.ndarray) -> np.ndarray:
         """Against background, which also takes the share of the classes that this scene lacks."""

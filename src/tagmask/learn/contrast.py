@@ -28,6 +28,7 @@ class Contrast:
     commonness : (n, L), mean likeness to the places that cannot hold each.
     presence : (classes,), the best score of every class: held-out evidence that it is in the scene.
     neighbours, nearness : (n, k), the most alike reference instances, and weights that sum to 1.
+    witnesses : (L,), how many of the places compared with may hold each class.
     """
 
     scores: np.ndarray
@@ -35,6 +36,7 @@ class Contrast:
     presence: np.ndarray
     neighbours: np.ndarray
     nearness: np.ndarray
+    witnesses: np.ndarray
 
 
 class Reference:
@@ -96,7 +98,14 @@ class Reference:
         neighbours = self._order[np.take_along_axis(nearest, top, axis=1)].astype(np.int32)
         own = self._labels[number].labels
         nearness /= nearness.sum(axis=1, keepdims=True)
-        return Contrast(scores[:, own], common[:, own], scores.max(axis=0), neighbours, nearness)
+        return Contrast(
+            scores[:, own],
+            common[:, own],
+            scores.max(axis=0),
+            neighbours,
+            nearness,
+            holds[:, own].sum(axis=0),
+        )
 
     def _others(self, number: int, likeness: np.ndarray) -> np.ndarray:
         """The places outside this scene and its near-duplicates, if there are any."""
