@@ -51,9 +51,9 @@ def encode_model(model: StoredModel) -> bytes:
         header["trust"] = model.trust.to_json()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2, sort_keys=True))
+        archive.writestr(_member(_HEADER), json.dumps(header, indent=2, sort_keys=True))
         for name in names:
-            with archive.open(zipfile.ZipInfo(f"arrays/{name}.npy"), "w", force_zip64=True) as member:
+            with archive.open(_member(f"arrays/{name}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, np.asarray(model.state[name]), (1, 0), allow_pickle=False)
     return buffer.getvalue()
 
@@ -76,6 +76,12 @@ def read_model(path: Path) -> StoredModel:
             "this is not a tagmask model file, or it is damaged; copy it again, or train again", path
         ) from None
     return StoredModel(**{name: header[name] for name in _FIELDS}, state=state, trust=trust)
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)
+    member.create_system = 3  # Windows would write 0, and so give the same model another fingerprint
+    return member
 
 
 def _read_header(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
