@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from tagmask.atomic import atomic_write
+from tagmask.atomic import write_bytes
 from tagmask.errors import InputError, TagmaskError, blame
 from tagmask.io.model_file import StoredModel, encode_model, read_model
 from tagmask.labels import KINDS, Labels
@@ -85,8 +85,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file."""
-        with atomic_write(Path(path)) as file:
-            file.write(self.to_bytes())
+        write_bytes(Path(path), self.to_bytes())
 
     def to_bytes(self) -> bytes:
         """The content of the model's file."""

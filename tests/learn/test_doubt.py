@@ -5,8 +5,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from tagmask.arrays import unit
 from tagmask.learn.doubt import RIDGE, doubt_tags, held_out_auc, leave_one_out
-from tagmask.learn.embedding import unit
 
 
 def scenes(noise):

@@ -1,6 +1,5 @@
 """What was understood of a data set and what is wrong with it, found before any slow work."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,8 @@ from tagmask.io.legends import IGNORE
 from tagmask.io.photos import Photo
 from tagmask.labels import BACKGROUND, KINDS, Mask
 from tagmask.limits import MAX_CLASSES
+from tagmask.run.threads import usable_cores
+from tagmask.wording import counted
 
 
 class ClassCount(NamedTuple):
@@ -70,7 +71,7 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
     scenes and mask files are decoded; of a recording, only the first frame.
     """
     records = data.records
-    inspections = _inspect_all(records, jobs or os.cpu_count() or 1)
+    inspections = _inspect_all(records, jobs or usable_cores())
     problems = [*data.problems, *(problem for found in inspections for problem in found.problems)]
     problems += _copies(records, inspections)
     problems += _untagged_classes(records, inspections)
@@ -192,7 +193,8 @@ def _untagged_classes(records: Sequence[Record], inspections: Sequence[_Inspecti
     if found:
         record, name = found[0]
         message = (
-            f"its mask shows {name!r}, which its tags omit; {len(found)} scene(s) differ so, and masks win"
+            f"its mask shows {name!r}, which its tags omit; they differ in {counted(len(found), 'scene')}, "
+            "and masks win"
         )
         yield Problem(message, record.source, fatal=False)
 

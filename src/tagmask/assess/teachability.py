@@ -11,6 +11,7 @@ import numpy as np
 from tagmask.dataset import Dataset
 from tagmask.errors import InputError
 from tagmask.labels import MIN_SCORE, Labels
+from tagmask.wording import counted
 
 FEW_SCENES = 4  # a class on fewer has little to be checked against
 ENOUGH_SCENES = 5  # with a class, without it, or apart from another: what a cure asks for
@@ -92,10 +93,12 @@ def _gaps(names: Sequence[str], together: np.ndarray, scenes: int, background: b
         apart = counts[first] + counts[second] - 2 * together[first, second]
         if apart < ENOUGH_SCENES and max(counts[first], counts[second]) < COMMON * scenes:
             pair = (names[first], names[second])
-            finding = f"{listing(pair)} are apart on only {_scenes(apart)}, so they may be mixed up."
+            finding = f"{listing(pair)} are apart on only {counted(apart, 'scene')}, so they may be mixed up."
             yield Gap("entangled", pair, finding, _part(*pair))
     if rare:
-        shown = listing([f"{names[number]!r} ({_scenes(counts[number])})" for number in rare], quoted=False)
+        shown = listing(
+            [f"{names[number]!r} ({counted(counts[number], 'scene')})" for number in rare], quoted=False
+        )
         cure = f"Tag {ENOUGH_SCENES} or more scenes with each, or click each once."
         yield Gap("rare", tuple(names[n] for n in rare), f"There is little to learn from for {shown}.", cure)
 
@@ -128,7 +131,3 @@ def listing(names: Sequence[str], joint: str = "and", quoted: bool = True) -> st
     if len(words) > _NAMES_SHOWN + 1:
         words[_NAMES_SHOWN:] = [f"{len(words) - _NAMES_SHOWN} more"]
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def _scenes(count: int) -> str:
-    return "1 scene" if count == 1 else f"{count} scenes"

@@ -9,8 +9,9 @@ import typer
 import tagmask
 from tagmask.cli import options as o
 from tagmask.cli import summaries
-from tagmask.cli.messages import counted, say
+from tagmask.cli.messages import say
 from tagmask.errors import InputError
+from tagmask.wording import counted
 
 # Without rich: importing it would double the time of `--help`, and it would read brackets as markup.
 app = typer.Typer(

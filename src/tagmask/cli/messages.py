@@ -28,11 +28,6 @@ def print_error(error: TagmaskError) -> None:
         say(f"error: {problem}" if problem.fatal else str(problem), aside=True)
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """Such as "1 scene" and "1,200 scenes"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 @contextmanager
 def notes_on_stderr() -> Iterator[None]:
     """Print what the library logs."""

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tagmask.cli.messages import counted, say
+from tagmask.cli.messages import say
+from tagmask.wording import counted
 
 if TYPE_CHECKING:
     from tagmask.assess.checks import Findings

@@ -40,6 +40,12 @@ def token_grid(shape: tuple[int, ...], tokens: int) -> tuple[int, int]:
     return (short, long) if shape[0] <= shape[1] else (long, short)
 
 
+def resize_smoothly(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """An image at the height and width of `shape`."""
+    blend = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_CUBIC
+    return cv2.resize(image, shape[::-1], interpolation=blend)
+
+
 def convert_weights(path: Path) -> dict[str, np.ndarray]:
     """The arrays that a `Backbone` runs, from a DINOv2 `model.safetensors`. This takes about a second."""
     from safetensors import SafetensorError
@@ -73,9 +79,7 @@ class Backbone:
     def __call__(self, rgb: np.ndarray, grid: tuple[int, int], threads: int = 1) -> Tokens:
         """The tokens of (H, W, 3) uint8 `rgb`, stretched to `grid` patches. `threads` only changes speed."""
         rows, columns = grid
-        shrinking = rows * PATCH < rgb.shape[0]
-        blend = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
-        image = cv2.resize(rgb, (columns * PATCH, rows * PATCH), interpolation=blend)
+        image = resize_smoothly(rgb, (rows * PATCH, columns * PATCH))
         patches = image.reshape(rows, PATCH, columns, -1).swapaxes(1, 2).reshape(rows * columns, -1)
         inputs = {"patches": patches.astype(np.float32), "positions": self._positions(rows, columns)}
         last, middle, logits = self._session(threads).run(["last", "middle", "attention"], inputs)

@@ -14,10 +14,10 @@ from itertools import compress
 
 import numpy as np
 
+from tagmask.arrays import unit
 from tagmask.learn.beliefs import CueWeights, SceneBeliefs
 from tagmask.learn.contrast import Contrast, Reference
 from tagmask.learn.doubt import doubt_tags
-from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances, OwnClasses
 
 # A scene with a tag that is this likely to be wrong or missing teaches nothing.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from tagmask.learn.embedding import unit
+from tagmask.arrays import unit
 
 EXEMPLARS_PER_CLASS = 64
 # Near-duplicate frames make members of a class look closer than a new view will be.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tagmask.describe.backbone import PATCH, token_grid
+from tagmask.describe.backbone import PATCH, resize_smoothly, token_grid
 from tagmask.describe.colour import colour_counts, root_shares
 from tagmask.recipes.default.backbones import open_backbone, weights_hash
 from tagmask.regions import resample
@@ -62,7 +62,7 @@ class Eye:
         backbone = open_backbone(self.backbone, memo)
         grids = [token_grid(rgb.shape[:2], tokens) for tokens in PASSES[self.quality]]
         rows, columns = grids[0]
-        image = fitted(rgb, (rows * PATCH, columns * PATCH))
+        image = resize_smoothly(rgb, (rows * PATCH, columns * PATCH))
         views = []
         for number, grid in enumerate(grids):
             mirror = np.s_[:, :: (-1) ** number]
@@ -71,7 +71,7 @@ class Eye:
             views.append(_stretched(np.concatenate(maps, axis=2)[mirror], rows, columns))
         seen = views[0] if len(views) == 1 else np.mean(views, axis=0)
 
-        fine = fitted(image, (rows * FINE, columns * FINE))
+        fine = resize_smoothly(image, (rows * FINE, columns * FINE))
         colours = root_shares(colour_counts(fine, token_map((rows, columns), fine.shape[:2]), rows * columns))
         features = np.hstack([seen[..., :-1].reshape(rows * columns, -1), colours], dtype=np.float16)
         return {
@@ -80,13 +80,6 @@ class Eye:
             "fine": fine,
             "shape": np.array(rgb.shape[:2]),
         }
-
-
-def fitted(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """An image at another size, smoothly."""
-    return cv2.resize(
-        image, shape[::-1], interpolation=cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_CUBIC
-    )
 
 
 def token_map(grid: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:

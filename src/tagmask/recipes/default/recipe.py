@@ -7,7 +7,7 @@ from pathlib import Path
 from tagmask.assess.verdicts import Evidence
 from tagmask.dataset import Record
 from tagmask.describe.weights import BACKBONES
-from tagmask.errors import InputError
+from tagmask.errors import check_choice
 from tagmask.labels import Labels
 from tagmask.prediction import Prediction
 from tagmask.recipes.base import Recipe
@@ -33,8 +33,7 @@ class DefaultRecipe(Recipe):
         quality: str = "balanced"
 
         def __post_init__(self) -> None:
-            if self.quality not in PASSES:
-                raise InputError(f"quality must be one of {', '.join(PASSES)}, not {self.quality!r}")
+            check_choice("quality", self.quality, PASSES)
             if self.backbone not in BACKBONES and (folder := Path(self.backbone).expanduser()).is_dir():
                 object.__setattr__(self, "backbone", str(folder.absolute()))
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tagmask.arrays import unit
 from tagmask.describe.backbone import MIDDLE_WIDTH
 from tagmask.describe.colour import COLOUR_BINS
 from tagmask.describe.extent import EXTENT_BINS
 from tagmask.learn.assignment import Assignment
-from tagmask.learn.embedding import unit
 from tagmask.learn.instances import Instances
 from tagmask.recipes.default.examples import TYPICAL_PERIPHERY, Example
 
