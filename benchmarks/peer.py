@@ -1,4 +1,4 @@
-"""The short script that a user would write without tagmask: transformers DINOv2-small and a linear classifier.
+"""The short script that a user would otherwise write: transformers DINOv2-small and a linear classifier.
 
 python -m benchmarks.peer train MODEL DATA... [--bfloat16]
 python -m benchmarks.peer predict MODEL OUT IMAGE... [--bfloat16]

@@ -49,7 +49,7 @@ def test_split(root: Path, name: str) -> Split:
 
 
 def validation_splits(root: Path, name: str) -> Iterator[Split]:
-    """For choosing settings: the set's own `val`, or folds of `train` that keep neighbouring scenes together."""
+    """For choosing settings: the set's own `val`, or folds of `train` that keep neighbours together."""
     train = tagmask.load(root / name / "train")
     if (root / name / "val").is_dir():
         yield Split(name, train, tagmask.load(root / name / "val"))
