@@ -3,7 +3,8 @@
 1. Each tag or box picks its *seeds*: the instances that best contrast with scenes that lack the class
    and best match the class's prototype. Classes compete, so two never share a seed.
 2. Seeds, contrast and salience give each instance its first evidence.
-3. Beliefs spread between alike instances, within the scene and across scenes. Masks stay as drawn.
+3. Beliefs spread between alike instances, within the scene and across scenes. Masks stay as drawn,
+   and a classifier of the drawn scenes advises on the others.
 
 No classifier is trained on the tags themselves: one flexible enough to be useful learns that grass means cow.
 """
@@ -19,6 +20,7 @@ from tagmask.learn.beliefs import CueWeights, SceneBeliefs
 from tagmask.learn.contrast import Contrast, Reference
 from tagmask.learn.doubt import doubt_tags
 from tagmask.learn.instances import Instances, OwnClasses
+from tagmask.learn.tutor import fit_tutor
 
 # A scene with a tag that is this likely to be wrong or missing teaches nothing.
 SET_ASIDE = 0.6
@@ -77,6 +79,9 @@ def assign(
     states = [
         SceneBeliefs(*parts, background, weights) for parts in zip(scenes, vectors, contrasts, strict=True)
     ]
+    if tutor := fit_tutor(scenes, vectors, classes, seed):
+        for state in states:
+            state.consult(tutor)
     _settle(states, trusted, reference, classes)
     beliefs = [state.beliefs * kept for state, kept in zip(states, trusted, strict=True)]
     return Assignment(beliefs, presence, doubts)
@@ -113,6 +118,7 @@ def _settle(states: Sequence[SceneBeliefs], trusted: np.ndarray, reference: Refe
     for state in states:
         state.weigh_evidence(salience)
     for step in [SceneBeliefs.spread] * states[0].weights.rounds + [SceneBeliefs.withdraw_contradicted]:
-        beliefs = np.vstack([states[number].beliefs_in(classes) for number in reference.scenes])
+        compared = [states[number] for number in reference.scenes]
+        beliefs = np.vstack([state.own.widened(state.beliefs, classes) for state in compared])
         for state in states:
             step(state, beliefs)

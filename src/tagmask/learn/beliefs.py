@@ -7,6 +7,7 @@ import numpy as np
 from tagmask.arrays import unit
 from tagmask.learn.contrast import Contrast
 from tagmask.learn.instances import Instances
+from tagmask.learn.tutor import Tutor
 
 TYPICAL_PERIPHERY = 0.13
 # No share counts as less than these in a logarithm, so that one cue cannot veto the rest.
@@ -41,9 +42,11 @@ class CueWeights:
     full_witnesses: float = 3
     evidence_kept: float = 0.06
     spread_bias: float = 0.5
-    boxed: float = 0.3
     rounds: int = 3
     contradicted: float = 0.55
+    # Added at every step.
+    boxed: float = 0.3
+    tutor: float = 0.5
 
 
 class SceneBeliefs:
@@ -65,7 +68,8 @@ class SceneBeliefs:
         for number, group in enumerate(self.own.groups):
             self.members[group.members, number] = True
             self.group_labels[number, group.label] = 1
-        self.boxed = self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
+        boxed = self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
+        self.standing = weights.boxed * boxed  # log odds that no step wears away
         self.seeds = np.zeros(self.own.allowed.shape, np.float32)
         self.choose_seeds(np.zeros((len(self.labels), vectors.shape[1]), np.float32))
 
@@ -87,6 +91,11 @@ class SceneBeliefs:
         drawn = self.own.drawn * scene.weights[:, None]
         drawn /= np.maximum(drawn.sum(axis=0), 1e-9)
         self.seeds = np.where(drawn.any(axis=0), drawn, shares @ self.group_labels).astype(np.float32)
+
+    def consult(self, tutor: Tutor) -> None:
+        """Hear what the drawn scenes say of the classes that they show."""
+        advice = self._log_odds(tutor.probabilities(self.vectors, self.labels))
+        self.standing = self.standing + self.weights.tutor * advice * tutor.knows[self.labels]
 
     def weigh_evidence(self, reference_salience: np.ndarray) -> None:
         """Form the first beliefs."""
@@ -135,13 +144,7 @@ class SceneBeliefs:
         return np.log((shares + _LEAST_SHARE) / (rest + _LEAST_SHARE))
 
     def _believe(self, log_odds: np.ndarray) -> None:
-        odds = np.exp((log_odds + self.weights.boxed * self.boxed).clip(-25, 25), dtype=np.float32)
+        odds = np.exp((log_odds + self.standing).clip(-25, 25), dtype=np.float32)
         odds[:, : int(self.background)] = 1
         odds = np.where(self.own.settled[:, None], self.own.drawn, odds * self.own.allowed)
         self.beliefs = odds / np.maximum(odds.sum(axis=1, keepdims=True), np.float32(1e-30))
-
-    def beliefs_in(self, classes: int) -> np.ndarray:
-        """The beliefs, with a column for every class."""
-        beliefs = np.zeros((len(self.scene), classes), np.float32)
-        beliefs[:, self.labels] = self.beliefs
-        return beliefs

@@ -42,6 +42,12 @@ class OwnClasses:
         """Some of the rows, without the groups."""
         return OwnClasses(self.labels, self.allowed[rows], self.drawn[rows], (), self.complete)
 
+    def widened(self, values: np.ndarray, classes: int) -> np.ndarray:
+        """(n, L) values as (n, classes) float32, with 0 for the classes that the scene cannot hold."""
+        wide = np.zeros((len(values), classes), np.float32)
+        wide[:, self.labels] = values
+        return wide
+
     @property
     def settled(self) -> np.ndarray:
         """(n,) bool: the instances that a mask speaks of."""

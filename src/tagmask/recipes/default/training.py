@@ -102,10 +102,8 @@ def sample_targets(
 ) -> sparse.csr_array:
     """(samples, classes): as drawn, or else the beliefs of their instances within what they allow."""
     own = samples.supervision
-    inherited = np.zeros((len(samples.features), classes), np.float32)
-    inherited[:, instances.supervision.labels] = samples.overlap @ beliefs
+    inherited = instances.supervision.widened(samples.overlap @ beliefs, classes)
     floor = 1e-6 * inherited.any(axis=1, keepdims=True)  # for a token that alone allows only background
     shares = np.where(own.settled[:, None], own.drawn, (inherited[:, own.labels] + floor) * own.allowed)
-    inherited[:] = 0
-    inherited[:, own.labels] = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
-    return sparse.csr_array(inherited)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+    return sparse.csr_array(own.widened(shares, classes))
