@@ -89,9 +89,7 @@ def assign(
 
 def _summary(scene: Instances, vectors: np.ndarray) -> np.ndarray:
     """A unit vector for a scene, in which small, whole and salient things count beyond their area."""
-    weights = np.stack(
-        [np.sqrt(scene.weights) * (1 + 9 * scene.whole), scene.weights * np.exp(scene.salience)]
-    )
+    weights = np.stack([scene.emphasis, scene.weights * np.exp(scene.salience)])
     return unit(unit(weights @ vectors).sum(axis=0))
 
 

@@ -77,3 +77,8 @@ class Instances:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @property
+    def emphasis(self) -> np.ndarray:
+        """(n,) weights by which small instances and whole objects count beyond their area."""
+        return np.sqrt(self.weights) * (1 + 9 * self.whole)

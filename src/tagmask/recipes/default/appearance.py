@@ -82,6 +82,15 @@ class Eye:
         }
 
 
+def pooling_weights(cover: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1, from the (regions, tokens) share of each token that each region covers.
+
+    Shares are squared, because a token that straddles an edge shows the neighbour too.
+    """
+    weights = cover**2
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+
+
 def token_map(grid: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
     """The token that each pixel of an image of `shape` lies in."""
     return resample(np.arange(np.prod(grid), dtype=np.int32).reshape(grid), shape)

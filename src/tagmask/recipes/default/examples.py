@@ -17,7 +17,7 @@ from tagmask.labels import Labels
 from tagmask.learn.beliefs import TYPICAL_PERIPHERY
 from tagmask.learn.instances import Instances, OwnClasses
 from tagmask.learn.pixel_gains import PixelSums, pixel_sums
-from tagmask.recipes.default.appearance import FINE, Appearance, Eye, token_map
+from tagmask.recipes.default.appearance import FINE, Appearance, Eye, pooling_weights, token_map
 from tagmask.recipes.default.geometry import Geometry, find_geometry
 from tagmask.regions import Regions, resample
 from tagmask.run.cache import Arrays, Memo
@@ -188,7 +188,7 @@ def _clusters(look: Appearance, count: int) -> Arrays:
 
 def _instances(look: Appearance, cover: np.ndarray, whole: np.ndarray, own: OwnClasses) -> Instances:
     """`cover` is (instances, tokens): the share of each token in each instance."""
-    pooling = cover**2 / (cover**2).sum(axis=1, keepdims=True)  # a token on an edge shows the neighbour too
+    pooling = pooling_weights(cover)
     features = np.pad(pooling @ look.features.astype(np.float32), ((0, 0), (0, EXTENT_BINS)))
     colours = features[:, -EXTENT_BINS - COLOUR_BINS : -EXTENT_BINS]
     colours[:] = unit(colours)

@@ -9,7 +9,7 @@ from tagmask.describe.colour import COLOUR_BINS, colour_counts, root_shares
 from tagmask.describe.extent import region_extents
 from tagmask.describe.voxel_correlation import c3hlac_regions
 from tagmask.once import once
-from tagmask.recipes.default.appearance import FINE, WORKING_PIXELS, Appearance, token_map
+from tagmask.recipes.default.appearance import FINE, WORKING_PIXELS, Appearance, pooling_weights, token_map
 from tagmask.regions import Regions, resample
 from tagmask.run.cache import Arrays, Memo
 from tagmask.scene import Scene
@@ -52,10 +52,7 @@ class Geometry:
 
     def with_tokens(self, look: Appearance) -> np.ndarray:
         """(regions, last + middle + colour + extent): the features, after the mean of the tokens."""
-        covered = self.token_shares(look.grid)
-        # A token that straddles an edge shows the neighbour too.
-        weights = self.regions.pool(covered) ** 2
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+        weights = pooling_weights(self.regions.pool(self.token_shares(look.grid)))
         tokens = look.features[:, :-COLOUR_BINS].astype(np.float32)
         return np.hstack([weights @ tokens, self.features])
 

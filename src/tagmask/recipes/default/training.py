@@ -51,7 +51,7 @@ def _label_family(examples: Sequence[Example], classes: Sequence[str], seed: int
     heads = {head for example in examples for head in example.samples}
     kind = "cloud" if "photo" not in heads else "solid" if "solid" in heads else "photo"
     features = [scene.features[:, : -EXTENT_BINS if kind == "photo" else None] for scene in scenes]
-    emphasis = [np.sqrt(scene.weights) * (1 + 9 * scene.whole) for scene in scenes]
+    emphasis = [scene.emphasis for scene in scenes]
     embedding = fit_embedding(features, emphasis, *likeness_blocks(kind, features[0].shape[1]))
     vectors = [embedding(values) for values in features]
     threads = partial(map_in_threads, jobs=jobs)
