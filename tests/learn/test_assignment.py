@@ -18,6 +18,7 @@ CLASSES = ("background", "a", "b", "c", "d")
 SIZE = 24
 STRIP = Regions.from_partitions([np.arange(SIZE)[None]])
 KINDS = np.eye(len(CLASSES) + 5, 32)  # the classes, then more kinds of background
+SCALE = np.full(32, 20, np.float32)
 
 
 def built(number, present, kind, classes=CLASSES):
@@ -43,7 +44,7 @@ def run(kinds, classes=CLASSES, **options):
     pairs = [*combinations(range(1, 5), 2)] * 3
     made = [built(n, pair, kind, classes) for n, (pair, kind) in enumerate(zip(pairs, cycle(kinds)))]
     scenes, vectors, truths = zip(*made, strict=True)
-    found = assign(scenes, vectors, len(classes), background=classes[0] == "background", **options)
+    found = assign(scenes, vectors, SCALE, len(classes), background=classes[0] == "background", **options)
     return scenes, truths, found
 
 
@@ -82,7 +83,7 @@ def test_threads_change_nothing():
 def test_a_class_on_one_scene_is_found():
     pairs = [*combinations(range(1, 4), 2)] * 4 + [(1, 4)]
     scenes, vectors, truths = zip(*(built(n, pair, "tags") for n, pair in enumerate(pairs)), strict=True)
-    beliefs = assign(scenes, vectors, len(CLASSES), background=True).beliefs[-1]
+    beliefs = assign(scenes, vectors, SCALE, len(CLASSES), background=True).beliefs[-1]
     assert_array_equal(scenes[-1].supervision.labels[beliefs.argmax(axis=1)] == 4, truths[-1] == 4)
 
 

@@ -13,18 +13,18 @@ def scenes(noise):
     rng = np.random.default_rng(0)
     truth = rng.random((120, 4)) < 0.3
     summaries = unit(np.pad(truth, ((0, 0), (0, 8))) - 0.1 + rng.normal(0, noise, (120, 12)))
-    return truth + rng.normal(0, noise, truth.shape), summaries, truth
+    return truth + rng.normal(0, noise, (2, *truth.shape)), summaries, truth
 
 
 def test_just_the_altered_tags_are_doubted():
-    presence, summaries, truth = scenes(0.1)
+    signs, summaries, truth = scenes(0.1)
     altered = np.arange(truth.size).reshape(truth.shape) % 37 == 0
-    assert ((doubt_tags(presence, summaries, truth ^ altered) > 0.5) == altered).all()
+    assert ((doubt_tags(signs, summaries, truth ^ altered) > 0.5) == altered).all()
 
 
 def test_weak_evidence_or_too_few_scenes_doubt_nothing():
     assert doubt_tags(*scenes(3)).max() < 0.2
-    assert not doubt_tags(*(array[:7] for array in scenes(0.1))).any()
+    assert not doubt_tags(*(array[..., :7, :] for array in scenes(0.1))).any()
 
 
 def test_leaving_one_out_equals_fitting_again():
@@ -35,7 +35,7 @@ def test_leaving_one_out_equals_fitting_again():
 
 
 def test_the_auc_counts_ties_as_half_and_needs_two_of_each_kind():
-    presence, _, truth = scenes(1)
-    evidence = presence[:, 0].round()
+    signs, _, truth = scenes(1)
+    evidence = signs[0, :, 0].round()
     assert held_out_auc(evidence, truth[:, 0]) == pytest.approx(roc_auc_score(truth[:, 0], evidence))
     assert held_out_auc(evidence, np.arange(120) > 0) is None

@@ -5,27 +5,28 @@
 2. Seeds, contrast and salience give each instance its first evidence.
 3. Beliefs spread between alike instances, within the scene and across scenes. Masks stay as drawn,
    and a classifier of the drawn scenes advises on the others.
+4. A classifier of all those beliefs keeps what the scenes agree on, and stricter beliefs check it.
 
 No classifier is trained on the tags themselves: one flexible enough to be useful learns that grass means cow.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
+from scipy.special import log_softmax
 
 from tagmask.arrays import unit
-from tagmask.learn.beliefs import CueWeights, SceneBeliefs
-from tagmask.learn.contrast import Contrast, Reference
+from tagmask.learn.beliefs import SceneBeliefs
+from tagmask.learn.consensus import fit_consensus
+from tagmask.learn.contrast import Reference
+from tagmask.learn.cues import AMONG_WHOLES, GENEROUS, STRICT, Outlook
 from tagmask.learn.doubt import doubt_tags
-from tagmask.learn.instances import Instances, OwnClasses
+from tagmask.learn.instances import Instances
 from tagmask.learn.tutor import fit_tutor
 
-# A scene with a tag that is this likely to be wrong or missing teaches nothing.
-SET_ASIDE = 0.6
 SEED_ROUNDS = 3
-DEFAULT_WEIGHTS = CueWeights()
+SPREAD_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,76 +48,78 @@ class Assignment:
 def assign(
     scenes: Sequence[Instances],
     vectors: Sequence[np.ndarray],
+    scale: np.ndarray,
     classes: int,
     *,
     background: bool,
-    weights: CueWeights = DEFAULT_WEIGHTS,
     seed: int = 0,
     map: Callable[[Callable, Iterable], Iterable] = map,
 ) -> Assignment:
-    """Give each instance a belief about its class.
+    """Give each instance a belief about its class. The labels must say something of every scene.
 
     Parameters
     ----------
     vectors : for each scene, (n, d) unit vectors whose dot products say how alike instances are.
+    scale : (D,), the importance of each of the instances' features.
     background : whether class 0 is for whatever has no other.
     map : runs the comparisons of scenes, which are most of the work, and may do so in threads.
     """
-    labels = [scene.supervision for scene in scenes]
-
-    def compare(trusted: np.ndarray) -> tuple[Reference, list[Contrast]]:
-        reference = Reference(vectors, labels, trusted, classes, np.random.default_rng(seed))
-        return reference, list(map(lambda scene: reference.compare(*scene), [*enumerate(vectors)]))
-
-    trusted = np.array([own.allowed.any() for own in labels])
-    reference, contrasts = compare(trusted)
-    presence = np.stack([contrast.presence for contrast in contrasts])
-    summaries = np.stack([_summary(*pair) for pair in zip(scenes, vectors, strict=True)])
-    doubts = _doubts(presence, summaries, labels)
-    if (doubted := doubts.max(axis=1) > SET_ASIDE).any():
-        trusted &= ~doubted
-        reference, contrasts = compare(trusted)
-    states = [
-        SceneBeliefs(*parts, background, weights) for parts in zip(scenes, vectors, contrasts, strict=True)
-    ]
+    reference = Reference(vectors, [s.supervision for s in scenes], classes, np.random.default_rng(seed))
+    contrasts = list(map(lambda scene: reference.compare(*scene), [*enumerate(vectors)]))
+    states = [SceneBeliefs(*parts, background) for parts in zip(scenes, vectors, contrasts, strict=True)]
     if tutor := fit_tutor(scenes, vectors, classes, seed):
         for state in states:
             state.consult(tutor)
-    _settle(states, trusted, reference, classes)
-    beliefs = [state.beliefs * kept for state, kept in zip(states, trusted, strict=True)]
-    return Assignment(beliefs, presence, doubts)
+    _choose_seeds(states, classes)
+    salience = reference.gather([state.salience for state in states])
+
+    def reference_beliefs() -> np.ndarray:
+        return np.vstack([states[n].own.widened(states[n].beliefs, classes) for n in reference.scenes])
+
+    def believe(some: Sequence[SceneBeliefs], outlook: Outlook) -> None:
+        for state in some:
+            state.weigh_evidence(AMONG_WHOLES if state.scene.whole.any() else outlook, salience)
+        for _ in range(SPREAD_ROUNDS):
+            beliefs = reference_beliefs()
+            for state in some:
+                state.spread(beliefs)
+
+    believe(states, GENEROUS)
+    consensus = fit_consensus(scenes, [state.beliefs for state in states], scale, classes, seed)
+    believe([state for state in states if not state.scene.whole.any()], STRICT)
+    recognised = []
+    for state in states:
+        logits = consensus(state.scene.features)
+        recognised.append(log_softmax(logits, axis=1).max(axis=0))
+        if not state.scene.whole.any():
+            state.conclude(logits)
+
+    beliefs = reference_beliefs()
+    for state in states:
+        state.withdraw_contradicted(beliefs)
+    presence = np.stack([contrast.presence for contrast in contrasts])
+    echoes = np.stack([contrast.average(beliefs).max(axis=0) for contrast in contrasts])
+    doubts = _doubts(scenes, np.stack([presence, np.stack(recognised), echoes]), scale)
+    return Assignment([state.beliefs for state in states], presence, doubts)
 
 
-def _summary(scene: Instances, vectors: np.ndarray) -> np.ndarray:
-    """A unit vector for a scene, in which small, whole and salient things count beyond their area."""
-    weights = np.stack([scene.emphasis, scene.weights * np.exp(scene.salience)])
-    return unit(unit(weights @ vectors).sum(axis=0))
-
-
-def _doubts(presence: np.ndarray, summaries: np.ndarray, labels: Sequence[OwnClasses]) -> np.ndarray:
-    """Only tags are doubted: what was boxed or drawn was looked at with more care."""
-    complete = np.array([own.complete for own in labels])
-    holds = np.array([np.bincount(own.labels, minlength=presence.shape[1]) > 0 for own in labels])
-    doubts = np.zeros(presence.shape, np.float32)
-    doubts[complete] = doubt_tags(presence[complete], summaries[complete], holds[complete])
-    doubts[np.array([own.drawn.any() or any(group.boxed for group in own.groups) for own in labels])] = 0
-    return doubts
-
-
-def _settle(states: Sequence[SceneBeliefs], trusted: np.ndarray, reference: Reference, classes: int) -> None:
-    """Choose the seeds, weigh the evidence, and spread the beliefs."""
+def _choose_seeds(states: Sequence[SceneBeliefs], classes: int) -> None:
     for _ in range(SEED_ROUNDS):
         prototypes = np.zeros((classes, states[0].vectors.shape[1]), np.float32)
-        for state in compress(states, trusted):
+        for state in states:
             prototypes[state.labels] += state.seed_sums()
         for state in states:
             state.choose_seeds(prototypes[state.labels])
 
-    salience = reference.gather([state.salience for state in states])
-    for state in states:
-        state.weigh_evidence(salience)
-    for step in [SceneBeliefs.spread] * states[0].weights.rounds + [SceneBeliefs.withdraw_contradicted]:
-        compared = [states[number] for number in reference.scenes]
-        beliefs = np.vstack([state.own.widened(state.beliefs, classes) for state in compared])
-        for state in states:
-            step(state, beliefs)
+
+def _doubts(scenes: Sequence[Instances], signs: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Only tags are doubted: what was boxed or drawn was looked at with more care."""
+    labels = [scene.supervision for scene in scenes]
+    complete = np.array([own.complete for own in labels])
+    holds = np.array([np.bincount(own.labels, minlength=signs.shape[2]) > 0 for own in labels])
+    means = np.stack([s.emphasis @ s.features.astype(np.float32) / s.emphasis.sum() for s in scenes])
+    summaries = unit((means - means.mean(axis=0)) * scale)
+    doubts = np.zeros(holds.shape, np.float32)
+    doubts[complete] = doubt_tags(signs[:, complete], summaries[complete], holds[complete])
+    doubts[np.array([own.drawn.any() or any(group.boxed for group in own.groups) for own in labels])] = 0
+    return doubts

@@ -38,6 +38,10 @@ class Contrast:
     nearness: np.ndarray
     witnesses: np.ndarray
 
+    def average(self, values: np.ndarray) -> np.ndarray:
+        """(n, ...): the mean, over each instance's neighbours, of values from `Reference.gather`."""
+        return np.einsum("nk,nk...->n...", self.nearness, values[self.neighbours])
+
 
 class Reference:
     """The scenes that all are compared with, cut into *places*: instances that allow the same classes.
@@ -49,11 +53,10 @@ class Reference:
         self,
         vectors: Sequence[np.ndarray],
         labels: Sequence[OwnClasses],
-        trusted: np.ndarray,
         classes: int,
         rng: np.random.Generator,
     ) -> None:
-        self.scenes = _choose(labels, rng.permutation(np.flatnonzero(trusted)), classes)
+        self.scenes = _choose(labels, rng.permutation(len(labels)), classes)
         self._labels = labels
         orders, sizes, holds, owners = [], [], [], []
         start = 0

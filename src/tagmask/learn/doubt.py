@@ -7,31 +7,32 @@ from scipy.special import expit
 MISTAKES = 0.03
 MISTAKES_WEIGHT = 40  # as if seen on this many tags
 LEAST_SCENES = 4
-MOST_SEPARATION = 4.5  # in standard deviations; real tails are heavier than a Gaussian's
-RIDGE = 0.5
+MOST_SEPARATION = 3.5  # in standard deviations; real tails are heavier than a Gaussian's
+RIDGE = 0.3
 
 
-def doubt_tags(presence: np.ndarray, summaries: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+def doubt_tags(signs: np.ndarray, summaries: np.ndarray, tagged: np.ndarray) -> np.ndarray:
     """The probability that each entry of `tagged` is a mistake.
 
-    Two held-out predictions of each tag are added: `presence`, which notices small things, and a
+    Several predictions of each tag are added: the `signs`, which notice small things, and a held-out
     ridge regression on whole scenes. For each class, their sum in the scenes with it and in those
     without is modelled as two Gaussians, fitted robustly. Where they overlap much, nothing is doubted.
 
     Parameters
     ----------
-    presence : (scenes, classes), held-out evidence that the scene holds the class.
+    signs : (k, scenes, classes), kinds of evidence that the scene holds the class, on any scales.
     summaries : (scenes, d), a unit vector for each scene.
     tagged : (scenes, classes) bool
     """
-    doubts = np.zeros(presence.shape, np.float32)
+    doubts = np.zeros(tagged.shape, np.float32)
     checked = np.minimum(tagged.sum(axis=0), (~tagged).sum(axis=0)) >= LEAST_SCENES
     if not checked.any():
         return doubts
-    tagged, presence = tagged[:, checked], presence[:, checked]
+    tagged = tagged[:, checked]
+    local = sum(_standardised(sign[:, checked], tagged) for sign in signs)
     for _ in range(2):  # the second regression is on the tags as the first would correct them
         predicted = leave_one_out(summaries, np.abs(tagged - doubts[:, checked]))
-        evidence = _standardised(presence, tagged) + _standardised(predicted, tagged)
+        evidence = local + _standardised(predicted, tagged)
         doubts[:, checked] = _posterior(_log_ratios(evidence, tagged), tagged)
     return doubts
 

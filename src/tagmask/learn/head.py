@@ -8,11 +8,12 @@ from scipy.special import softmax
 
 from tagmask.jit import kernel
 
-HIDDEN = 192
+HIDDEN = 64
 BATCH = 256
-LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 2.5
+LEARNING_RATE = 4e-3
+WEIGHT_DECAY = 3.5
 DROPOUT = 0.4
+BALANCE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,12 @@ class Head:
         classes = self.second.shape[1]
         mixed = features.astype(np.float32, copy=False) @ self.first[:-1] + self.first[-1]
         return mixed[:, :classes] + np.maximum(mixed[:, classes:], 0) @ self.second
+
+
+def balanced(weights: np.ndarray, targets: sparse.csr_array) -> np.ndarray:
+    """The (n,) weights of rows, changed so that each class's total is raised to the power `BALANCE`."""
+    totals = weights @ targets
+    return weights * (targets @ (totals + 1e-4 * totals.mean()) ** (BALANCE - 1))
 
 
 def fit_head(

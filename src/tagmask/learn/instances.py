@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
+from tagmask.once import once
 from tagmask.supervision import Group, Supervision
 
 
@@ -48,7 +50,13 @@ class OwnClasses:
         wide[:, self.labels] = values
         return wide
 
-    @property
+    def sparse(self, values: np.ndarray, classes: int) -> sparse.csr_array:
+        """As `widened`, in the room that the values take."""
+        rows, columns = values.shape
+        parts = (values.ravel(), np.tile(self.labels, rows), columns * np.arange(rows + 1))
+        return sparse.csr_array(parts, (rows, classes), np.float32)
+
+    @once
     def settled(self) -> np.ndarray:
         """(n,) bool: the instances that a mask speaks of."""
         return np.any(self.drawn, axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from tagmask.learn.head import Head, fit_head
+from tagmask.learn.head import Head, balanced, fit_head
 from tagmask.learn.instances import Instances
 
 # Clicks mark mistakes, so they are no fair sample; a scene counts if this much of it is drawn.
@@ -40,8 +40,7 @@ def fit_tutor(
     if not knows.any():
         return None
     targets = sparse.csr_array(np.vstack(shares))
-    weights = np.hstack([scenes[n].weights for n in drawn])
-    weights = weights * (targets @ (weights @ targets + 1e-6) ** -0.5)
+    weights = balanced(np.hstack([scenes[n].weights for n in drawn]), targets)
     features = np.vstack([vectors[n] for n in drawn])
     scale = np.full(features.shape[1], 20, np.float32)
     return Tutor(fit_head(features, targets, weights, scale, steps=STEPS, seed=seed), knows)

@@ -3,7 +3,7 @@ import numpy as np
 from tagmask import Labels
 from tagmask.dataset import Record
 from tagmask.learn.assignment import Assignment
-from tagmask.recipes.default.mending import combine_passes, mend_tags
+from tagmask.recipes.default.mending import mend_tags, set_aside
 
 CLASSES = ("background", "cup", "fork")
 
@@ -23,7 +23,7 @@ def test_probable_mistakes_are_mended_only_where_they_are_many():
 def test_a_mended_tag_stays_suspect_and_a_scene_still_doubted_teaches_nothing():
     beliefs = [np.ones((1, 1))] * 3
     first = Assignment(beliefs, np.zeros((3, 1)), np.array([[0.9], [0.2], [0.4]]))
-    second = Assignment(beliefs, np.ones((3, 1)), np.array([[0.0], [0.4], [0.1]]))
-    both = combine_passes(first, second)
-    assert np.ravel(both.beliefs).tolist() == [1, 0, 1] and both.doubts.ravel().tolist() == [0.9, 0.4, 0.1]
+    second = Assignment(beliefs, np.ones((3, 1)), np.array([[0.0], [0.6], [0.1]]))
+    both = set_aside(second, first)
+    assert np.ravel(both.beliefs).tolist() == [1, 0, 1] and both.doubts.ravel().tolist() == [0.9, 0.6, 0.1]
     assert not both.presence.any()

@@ -11,7 +11,7 @@ from tagmask.learn.assignment import Assignment
 from tagmask.learn.doubt import held_out_auc
 from tagmask.recipes.default.examples import Example
 from tagmask.recipes.default.heads import Heads
-from tagmask.recipes.default.training import sample_targets
+from tagmask.recipes.default.targets import sample_targets
 from tagmask.trust import SuspectTag
 
 SUSPECT = 0.25  # the least doubt that is listed
@@ -59,7 +59,7 @@ def _outline_quality(
             continue
         samples = example.samples[kind]
         step = max(1, round(len(samples.weights) / quota))
-        targets = sample_targets(samples, example.instances, belief, len(heads.classes))[::step].toarray()
+        targets = sample_targets(samples, example.instances, belief, heads.classes)[::step].toarray()
         outlined = softmax(heads.logits(kind, samples.features[::step], Labels()), axis=1)
         weights = step * samples.weights[::step] * targets.any(axis=1)
         parts = (targets**2, targets, np.minimum(targets, outlined), np.maximum(targets, outlined))

@@ -19,6 +19,8 @@ from tagmask.learn.instances import Instances, OwnClasses
 from tagmask.learn.pixel_gains import PixelSums, pixel_sums
 from tagmask.recipes.default.appearance import FINE, Appearance, Eye, pooling_weights, token_map
 from tagmask.recipes.default.geometry import Geometry, find_geometry
+from tagmask.combine.voting import vote
+from tagmask.recipes.default.photos import segment_colours
 from tagmask.regions import Regions, resample
 from tagmask.run.cache import Arrays, Memo
 from tagmask.segment.feature_clusters import cluster_features
@@ -47,6 +49,7 @@ class Samples:
     weights: np.ndarray
     overlap: np.ndarray
     supervision: OwnClasses
+    salience: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +83,25 @@ class Describer:
         count = count if kind == "photo" else count // 2  # the things have instances of their own
         clusters = memo(f"{count} clusters {self.eye.key}", lambda: _clusters(look, count))["clusters"]
         if kind == "photo":
-            return self._of_photo(look, clusters, labels, rng)
+            votes = memo(f"votes for {count} clusters {self.eye.key}", lambda: _votes(look, clusters))[
+                "votes"
+            ]
+            return self._of_photo(look, clusters, votes, labels, rng)
         geometry = find_geometry(scene, memo)
         return self._of_frame(look, clusters, geometry, geometry.with_voxels(scene, memo), labels, rng)
 
     def _of_photo(
-        self, look: Appearance, clusters: np.ndarray, labels: Labels, rng: np.random.Generator
+        self,
+        look: Appearance,
+        clusters: np.ndarray,
+        votes: np.ndarray,
+        labels: Labels,
+        rng: np.random.Generator,
     ) -> Example:
         parts = Regions.of_atoms(clusters[token_map(look.grid, look.fine.shape[:2])], clusters.max() + 1)
         cover = np.eye(len(parts), dtype=np.float32)[:, clusters]
         own = self._project(labels, parts, look.shape)
-        samples = {"photo": self._tokens(look, cover, labels, rng)}
+        samples = {"photo": self._tokens(look, cover, votes, labels, rng)}
         return Example(
             _instances(look, cover, np.zeros(len(parts), bool), own), samples, self._pixels(look, labels)
         )
@@ -118,7 +129,7 @@ class Describer:
 
         solids = geometry.regions
         overlap = solids.pool(solids.count_atoms(parts.atoms, len(parts)))
-        samples = {"photo": self._tokens(look, cover, labels, rng)}
+        samples = {"photo": self._tokens(look, cover, cover.T, labels, rng)}
         samples |= self._solids(
             geometry, overlap, labels, solid=geometry.with_tokens(look), cloud=voxel_features
         )
@@ -140,7 +151,12 @@ class Describer:
         )
 
     def _tokens(
-        self, look: Appearance, cover: np.ndarray, labels: Labels, rng: np.random.Generator
+        self,
+        look: Appearance,
+        cover: np.ndarray,
+        overlap: np.ndarray,
+        labels: Labels,
+        rng: np.random.Generator,
     ) -> Samples:
         """A sample of tokens that favours small clusters and drawn areas, weighted to make up for that."""
         grid = Regions.of_atoms(token_map(look.grid, look.fine.shape[:2]), len(look.features))
@@ -152,7 +168,13 @@ class Describer:
         chances = np.minimum(appeal * quota / max(appeal.sum(), 1e-9), 1)
         rows = np.flatnonzero(rng.random(len(grid)) < chances)
         weights = 1 / (chances[rows] * len(grid))
-        return Samples(look.features[rows], weights, cover.T[rows], own.subset(rows))
+        return Samples(
+            look.features[rows],
+            weights,
+            overlap[rows].astype(np.float32),
+            own.subset(rows),
+            np.log(look.attention.ravel()[rows] + 1e-6),
+        )
 
     def _solids(
         self, geometry: Geometry, overlap: np.ndarray, labels: Labels, **features: np.ndarray
@@ -184,6 +206,15 @@ def _clusters(look: Appearance, count: int) -> Arrays:
     features = look.features.astype(np.float32)
     last, colour = features[:, : -MIDDLE_WIDTH - COLOUR_BINS], features[:, -COLOUR_BINS:]
     return {"clusters": cluster_features(np.hstack([unit(last), CLUSTER_COLOUR * colour]), count)}
+
+
+def _votes(look: Appearance, clusters: np.ndarray) -> Arrays:
+    """(tokens, clusters): the vote of the colour segments over each token, for the clusters that they hold."""
+    regions = Regions.from_partitions(segment_colours(look))
+    tokens = token_map(look.grid, look.fine.shape[:2])
+    held = regions.pool(regions.count_atoms(clusters[tokens], clusters.max() + 1)) / regions.sizes[:, None]
+    votes = Regions.of_atoms(tokens, len(clusters)).sum_atoms(vote(regions, held)[regions.atoms]) / FINE**2
+    return {"votes": votes.astype(np.float16)}
 
 
 def _instances(look: Appearance, cover: np.ndarray, whole: np.ndarray, own: OwnClasses) -> Instances:

@@ -10,7 +10,7 @@ from tagmask.dataset import Record
 from tagmask.learn.assignment import Assignment
 
 MENDED = 0.5  # a tag with more doubt is added or removed, for training only
-STILL_DOUBTED = 0.3  # after that, a scene with more teaches nothing
+SET_ASIDE = 0.5  # a scene with more doubt, after any mending, teaches nothing
 CARELESS = 0.05  # the share of scenes to mend above which a second pass pays
 
 
@@ -27,9 +27,8 @@ def mend_tags(records: Sequence[Record], doubts: np.ndarray, classes: Sequence[s
     return mended
 
 
-def combine_passes(first: Assignment, second: Assignment) -> Assignment:
-    """The beliefs from the mended tags, with the evidence and the doubts on the tags as they were given."""
-    kept = second.doubts.max(axis=1) <= STILL_DOUBTED
-    beliefs = [belief * keep for belief, keep in zip(second.beliefs, kept, strict=True)]
-    doubts = np.where(first.doubts > MENDED, first.doubts, second.doubts)
-    return Assignment(beliefs, first.presence, doubts)
+def set_aside(last: Assignment, first: Assignment) -> Assignment:
+    """The beliefs of the `last` pass in the scenes that it trusts, and what `first` made of the given tags."""
+    trusted = last.doubts.max(axis=1) <= SET_ASIDE
+    beliefs = [belief * kept for belief, kept in zip(last.beliefs, trusted, strict=True)]
+    return Assignment(beliefs, first.presence, np.where(first.doubts > MENDED, first.doubts, last.doubts))

@@ -60,7 +60,7 @@ def spread_tokens(look: Appearance, logits: np.ndarray, gains: np.ndarray, wante
     fine = resized(logits[:, contenders].reshape(*look.grid, -1), look.fine.shape[:2], cv2.INTER_CUBIC)
     own = softmax(fine, axis=2)
 
-    segmentations = felzenszwalb(look.fine, SCALES, sigma=0.3, min_size=LEAST_SIZES)
+    segmentations = segment_colours(look)
     regions = Regions.from_partitions(segmentations)
     votes = vote(regions, regions.pool(regions.sum_atoms(own)) / regions.sizes[:, None])
     mixed = VOTE_WEIGHT * (votes.take(regions.atoms, axis=0) - own) + colour_detail(
@@ -70,6 +70,11 @@ def spread_tokens(look: Appearance, logits: np.ndarray, gains: np.ndarray, wante
         own = softmax(fine + local_contrast(look.fine) @ gains[:, contenders], axis=2)
     mixed += own
     return Field(mixed.clip(1e-4, 1), contenders, segmentations)
+
+
+def segment_colours(look: Appearance) -> list[np.ndarray]:
+    """The segmentations that vote, on the fine grid."""
+    return felzenszwalb(look.fine, SCALES, sigma=0.3, min_size=LEAST_SIZES)
 
 
 def resized(values: np.ndarray, shape: tuple[int, ...], blend: int = cv2.INTER_LINEAR) -> np.ndarray:

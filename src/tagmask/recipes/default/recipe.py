@@ -40,7 +40,7 @@ class DefaultRecipe(Recipe):
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
         from tagmask.recipes.default.evidence import classes_held, measure_classes, suspect_tags
         from tagmask.recipes.default.examples import Describer, Example
-        from tagmask.recipes.default.mending import combine_passes, mend_tags
+        from tagmask.recipes.default.mending import mend_tags, set_aside
         from tagmask.recipes.default.subjects import focus, is_subject
         from tagmask.recipes.default.training import label_instances, teach_heads
 
@@ -55,11 +55,12 @@ class DefaultRecipe(Recipe):
 
         examples = describe(records)
         holds = classes_held(examples, len(classes))
-        assignment = label_instances(examples, classes, seed, jobs)
-        if mended := mend_tags(records, assignment.doubts, classes):
+        first = last = label_instances(examples, classes, seed, jobs)
+        if mended := mend_tags(records, first.doubts, classes):
             for number, example in zip(mended, describe([*mended.values()]), strict=True):
                 examples[number] = example
-            assignment = combine_passes(assignment, label_instances(examples, classes, seed, jobs))
+            last = label_instances(examples, classes, seed, jobs)
+        assignment = set_aside(last, first)
         self.state = teach_heads(examples, assignment.beliefs, classes, seed, jobs)
         with serial_libraries:
             self.evidence = Evidence(

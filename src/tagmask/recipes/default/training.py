@@ -12,19 +12,18 @@ from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND
 from tagmask.learn.assignment import Assignment, assign
 from tagmask.learn.embedding import fit_embedding
-from tagmask.learn.head import BATCH, fit_head
-from tagmask.learn.instances import Instances
+from tagmask.learn.head import BATCH, balanced, fit_head
 from tagmask.learn.novelty import fit_exemplars
 from tagmask.learn.pixel_gains import fit_pixel_gains
-from tagmask.recipes.default.examples import Example, Samples
+from tagmask.recipes.default.examples import Example
 from tagmask.recipes.default.heads import to_state
 from tagmask.recipes.default.layout import head_scale, likeness_blocks
+from tagmask.recipes.default.targets import sample_targets
 from tagmask.run.cache import Arrays
 from tagmask.run.threads import map_in_threads, serial_libraries
 
-DRAWN_WEIGHT = 4.0  # a drawn sample, against one whose class was inferred
-BALANCE = 0.5  # classes are weighted by their area to this power
-STEPS = 500
+DRAWN_WEIGHT = 10.0  # a drawn sample, against one whose class was inferred
+STEPS = 600
 
 
 def label_instances(examples: Sequence[Example], classes: Sequence[str], seed: int, jobs: int) -> Assignment:
@@ -55,7 +54,11 @@ def _label_family(examples: Sequence[Example], classes: Sequence[str], seed: int
     embedding = fit_embedding(features, emphasis, *likeness_blocks(kind, features[0].shape[1]))
     vectors = [embedding(values) for values in features]
     threads = partial(map_in_threads, jobs=jobs)
-    return assign(scenes, vectors, len(classes), background=classes[0] == BACKGROUND, seed=seed, map=threads)
+    sample = np.vstack(features[:: 1 + len(features) // 100])
+    scale = np.pad(head_scale(kind, sample), (0, EXTENT_BINS * (kind == "photo")))
+    return assign(
+        scenes, vectors, scale, len(classes), background=classes[0] == BACKGROUND, seed=seed, map=threads
+    )
 
 
 def teach_heads(
@@ -74,13 +77,12 @@ def _teach(
     kind: str, lessons: Sequence[tuple[Example, np.ndarray]], classes: Sequence[str], seed: int
 ) -> Arrays:
     taught = [(e.samples[kind], e.instances, belief) for e, belief in lessons if kind in e.samples]
-    targets = sparse.vstack([sample_targets(*parts, len(classes)) for parts in taught], format="csr")
+    targets = sparse.vstack([sample_targets(*parts, classes) for parts in taught], format="csr")
     features = np.vstack([samples.features for samples, *_ in taught])
     weights = np.hstack([s.weights * np.where(s.supervision.settled, DRAWN_WEIGHT, 1) for s, *_ in taught])
-    areas = weights @ targets
-    if not areas.any():
+    if not (weights @ targets).any():
         return {}
-    weights *= targets @ (areas + 1e-4 * areas.mean()) ** (BALANCE - 1)
+    weights = balanced(weights, targets)
     steps = int(np.clip(100 * len(features) // BATCH, STEPS // 3, STEPS * max(1, len(classes) / 25) ** 0.5))
     scale = head_scale(kind, features)
     head = fit_head(features, targets, weights, scale, steps=steps, seed=seed)
@@ -92,18 +94,7 @@ def _teach(
         return to_state(kind, head)
     _, settings = np.unique([str(scene.supervision.labels) for _, scene, _ in taught], return_inverse=True)
     scenes = np.repeat(settings, [len(samples.features) for samples, *_ in taught])
+    known, labels = weights > 0, targets.argmax(axis=1).ravel()
     return to_state(
-        kind, head, fit_exemplars(features, targets.argmax(axis=1).ravel(), scenes, weights, scale)
+        kind, head, fit_exemplars(features[known], labels[known], scenes[known], weights[known], scale)
     )
-
-
-def sample_targets(
-    samples: Samples, instances: Instances, beliefs: np.ndarray, classes: int
-) -> sparse.csr_array:
-    """(samples, classes): as drawn, or else the beliefs of their instances within what they allow."""
-    own = samples.supervision
-    inherited = instances.supervision.widened(samples.overlap @ beliefs, classes)
-    floor = 1e-6 * inherited.any(axis=1, keepdims=True)  # for a token that alone allows only background
-    shares = np.where(own.settled[:, None], own.drawn, (inherited[:, own.labels] + floor) * own.allowed)
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
-    return sparse.csr_array(own.widened(shares, classes))

@@ -1,0 +1,42 @@
+"""What each sample is taught to be, from the beliefs about the instances that it lies in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from tagmask.labels import BACKGROUND
+from tagmask.learn.beliefs import LEAST_SHARE
+from tagmask.learn.instances import Instances
+from tagmask.recipes.default.examples import Samples
+
+# Tokens beside an object take after it, and are clustered with it. But their colour segments lie mostly
+# elsewhere, and they draw less attention than it does.
+SHARPNESS = 2.7
+SALIENCE_WEIGHT = 0.45
+BIAS = -0.35
+
+
+def sample_targets(
+    samples: Samples, instances: Instances, beliefs: np.ndarray, classes: Sequence[str]
+) -> sparse.csr_array:
+    """(samples, classes): as drawn, or else the beliefs of their instances within what they allow."""
+    own, labels = samples.supervision, instances.supervision.labels
+    shares = samples.overlap @ beliefs
+    known = shares.any(axis=1, keepdims=True)
+    if samples.salience is not None:
+        shares = (shares + LEAST_SHARE) ** SHARPNESS
+        if classes[labels[0]] == BACKGROUND:
+            shares[:, 1:] *= _attention_odds(samples.salience, instances, beliefs[:, 1:])
+    inherited = instances.supervision.widened(shares, len(classes))[:, own.labels]
+    floor = 1e-6  # for a sample that alone allows only background
+    shares = np.where(own.settled[:, None], own.drawn, (inherited + floor) * own.allowed * known)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+    return own.sparse(shares, len(classes))
+
+
+def _attention_odds(salience: np.ndarray, instances: Instances, beliefs: np.ndarray) -> np.ndarray:
+    """(samples, L) factors, from how each sample stands out beside the surest part of each class."""
+    core = beliefs**3 * instances.weights[:, None]
+    typical = instances.salience @ core / (core.sum(axis=0) + 1e-9)
+    return np.exp(BIAS + SALIENCE_WEIGHT * (salience[:, None] - typical))
