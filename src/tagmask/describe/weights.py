@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tagmask.errors import InputError, TagmaskError
 
-BACKBONES = {"small": "facebook/dinov2-with-registers-small", "base": "facebook/dinov2-base"}
+BACKBONES = {"small": "facebook/dinov2-with-registers-small", "base": "facebook/dinov2-with-registers-base"}
 WEIGHTS_FILE = "model.safetensors"
 
 

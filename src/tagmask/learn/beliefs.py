@@ -18,7 +18,7 @@ LEAST_SHARE = 0.02
 SEED_PROTOTYPE = 0.9
 SEED_SALIENCE = 0.06
 SEED_WHOLE = 0.3
-SEED_SPREAD = 0.025
+SEED_SPREAD = 0.02
 # A scene is compared with a prototype that is almost free of it; what is left serves a class on one scene.
 _LEFT_OUT = 0.9
 
@@ -74,7 +74,10 @@ class SceneBeliefs:
             shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
         drawn = self.own.drawn * self.scene.weights[:, None]
         drawn /= np.maximum(drawn.sum(axis=0), 1e-9)
-        self.seeds = np.where(drawn.any(axis=0), drawn, shares @ self.group_labels).astype(np.float32)
+        # A click marks a mistake, which is no typical part, so it is the seed only of a class with no group.
+        self.seeds = np.where(self.group_labels.any(axis=0), shares @ self.group_labels, drawn).astype(
+            np.float32
+        )
 
     def consult(self, tutor: Tutor) -> None:
         """Hear what the drawn scenes say of the classes that they show."""

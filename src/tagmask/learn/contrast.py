@@ -75,6 +75,7 @@ class Reference:
         self._ends = np.cumsum(sizes)
         self._holds = np.array(holds, np.float32)
         self._owners = np.array(owners)
+        self._shares = (sizes / np.bincount(owners, sizes)[owners]).astype(np.float32)
         self._first_places = np.searchsorted(self._owners, np.unique(self._owners))
         kinds: dict[bytes, int] = {}
         self._kinds = np.array([kinds.setdefault(own.labels.tobytes(), len(kinds)) for own in labels])
@@ -90,8 +91,9 @@ class Reference:
         likeness, nearest, holds = likeness[others].T, nearest[others].T, self._holds[others]
         lacks = 1 - holds
 
-        alike = likeness @ holds / np.maximum(holds.sum(axis=0), 1)
-        common = likeness @ lacks / np.maximum(lacks.sum(axis=0), 1)
+        # A place counts as its share of its scene: a clicked spot resembles little, and must not dilute.
+        sides = (self._shares[others, None] * side for side in (holds, lacks))
+        alike, common = (likeness @ side / (side.sum(axis=0) + 1e-9) for side in sides)
         closest = 1 + NEAREST_SPREAD * np.log(np.exp((likeness - 1) / NEAREST_SPREAD) @ lacks + 1e-9)
         scores = alike - (common + closest) / 2
 

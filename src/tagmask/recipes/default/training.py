@@ -22,7 +22,7 @@ from tagmask.recipes.default.targets import sample_targets
 from tagmask.run.cache import Arrays
 from tagmask.run.threads import map_in_threads, serial_libraries
 
-DRAWN_WEIGHT = 10.0  # a drawn sample, against one whose class was inferred
+DRAWN_WEIGHT = 7.0  # a drawn sample, against one whose class was inferred
 STEPS = 600
 
 
