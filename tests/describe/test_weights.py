@@ -25,7 +25,7 @@ def test_offline_the_message_says_what_to_fetch_and_where_to_put_it(hub):
 
 
 def test_weights_that_were_downloaded_need_no_network(hub):
-    repository = hub / "models--facebook--dinov2-base"
+    repository = hub / "models--facebook--dinov2-with-registers-base"
     for name in ("refs/main", "snapshots/abc/model.safetensors"):
         (repository / name).parent.mkdir(parents=True)
         (repository / name).write_text("abc")

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
-from tagmask.arrays import unit
+from tagmask.arrays import as_float32, unit
 from tagmask.learn.beliefs import SceneBeliefs
 from tagmask.learn.consensus import fit_consensus
 from tagmask.learn.contrast import Reference
@@ -117,7 +117,7 @@ def _doubts(scenes: Sequence[Instances], signs: np.ndarray, scale: np.ndarray) -
     labels = [scene.supervision for scene in scenes]
     complete = np.array([own.complete for own in labels])
     holds = np.array([np.bincount(own.labels, minlength=signs.shape[2]) > 0 for own in labels])
-    means = np.stack([s.emphasis @ s.features.astype(np.float32) / s.emphasis.sum() for s in scenes])
+    means = np.stack([s.emphasis @ as_float32(s.features) / s.emphasis.sum() for s in scenes])
     summaries = unit((means - means.mean(axis=0)) * scale)
     doubts = np.zeros(holds.shape, np.float32)
     doubts[complete] = doubt_tags(signs[:, complete], summaries[complete], holds[complete])

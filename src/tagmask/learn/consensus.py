@@ -9,7 +9,7 @@ from tagmask.learn.head import Head, balanced, fit_head
 from tagmask.learn.instances import Instances
 
 STEPS = 150  # with more, it remembers each scene's mistakes
-DRAWN_WEIGHT = 4.0
+DRAWN_WEIGHT = 8.0
 
 
 def fit_consensus(

@@ -76,7 +76,7 @@ class Reference:
         self._holds = np.array(holds, np.float32)
         self._owners = np.array(owners)
         self._shares = (sizes / np.bincount(owners, sizes)[owners]).astype(np.float32)
-        self._first_places = np.searchsorted(self._owners, np.unique(self._owners))
+        self._scene_ends = np.searchsorted(self._owners, np.unique(self._owners), "right")
         kinds: dict[bytes, int] = {}
         self._kinds = np.array([kinds.setdefault(own.labels.tobytes(), len(kinds)) for own in labels])
 
@@ -114,8 +114,8 @@ class Reference:
 
     def _others(self, number: int, likeness: np.ndarray) -> np.ndarray:
         """The places outside this scene and its near-duplicates, if there are any."""
-        match = np.maximum.reduceat(likeness, self._first_places).mean(axis=1)
-        alike = np.repeat(match > DUPLICATE, np.diff(self._first_places, append=len(likeness)))
+        match = _best_in_places(likeness, self._scene_ends)[0].mean(axis=1)
+        alike = np.repeat(match > DUPLICATE, np.diff(self._scene_ends, prepend=0))
         same = (self._owners == number) | (alike & (self._kinds[self._owners] == self._kinds[number]))
         return ~same if not same.all() else same
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagmask.arrays import unit
+from tagmask.arrays import as_float32, unit
 
 _FITTED_ROWS = 6000
 
@@ -33,7 +33,7 @@ class Embedding:
     blocks: np.ndarray
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        components = features.astype(np.float32) @ self.projection[:-1] + self.projection[-1]
+        components = as_float32(features) @ self.projection[:-1] + self.projection[-1]
         lengths = np.sqrt(components**2 @ (self.blocks > 0))
         return unit(components * (1 / np.maximum(lengths, np.float32(1e-6)) @ self.blocks.T))
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from tagmask.arrays import as_float32
 from tagmask.jit import kernel
 
 HIDDEN = 64
@@ -32,7 +33,7 @@ class Head:
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """(n, D) features to (n, classes) float32 logits."""
         classes = self.second.shape[1]
-        mixed = features.astype(np.float32, copy=False) @ self.first[:-1] + self.first[-1]
+        mixed = as_float32(features) @ self.first[:-1] + self.first[-1]
         return mixed[:, :classes] + np.maximum(mixed[:, classes:], 0) @ self.second
 
 
@@ -75,7 +76,7 @@ def fit_head(
     inputs = np.ones((BATCH, width + 1), np.float32)
     for step, rows in enumerate(batches):
         window = rng.integers(3 * BATCH)
-        np.multiply(features[rows] - centre, factors[window : window + BATCH], out=inputs[:, :-1])
+        np.multiply(as_float32(features[rows]) - centre, factors[window : window + BATCH], out=inputs[:, :-1])
         mixed = inputs @ first
         hidden = np.maximum(mixed[:, classes:], 0)
         errors = softmax(mixed[:, :classes] + hidden @ second, axis=1)

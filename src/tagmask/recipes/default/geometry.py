@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tagmask.arrays import as_float32
 from tagmask.describe.colour import COLOUR_BINS, colour_counts, root_shares
 from tagmask.describe.extent import region_extents
 from tagmask.describe.voxel_correlation import c3hlac_regions
@@ -53,7 +54,7 @@ class Geometry:
     def with_tokens(self, look: Appearance) -> np.ndarray:
         """(regions, last + middle + colour + extent): the features, after the mean of the tokens."""
         weights = pooling_weights(self.regions.pool(self.token_shares(look.grid)))
-        tokens = look.features[:, :-COLOUR_BINS].astype(np.float32)
+        tokens = as_float32(look.features[:, :-COLOUR_BINS])
         return np.hstack([weights @ tokens, self.features])
 
     def token_shares(self, grid: tuple[int, ...]) -> np.ndarray:

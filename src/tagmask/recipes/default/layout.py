@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tagmask.arrays import as_float32
 from tagmask.describe.backbone import MIDDLE_WIDTH
 from tagmask.describe.colour import COLOUR_BINS
 from tagmask.describe.extent import EXTENT_BINS
@@ -36,7 +37,7 @@ def likeness_blocks(kind: str, width: int) -> tuple[list[Block], float]:
 
 def head_scale(kind: str, features: np.ndarray) -> np.ndarray:
     """(D,) factors for `fit_head`, from (n, D) features."""
-    variances = features[:: 1 + len(features) // 4000].astype(np.float32).var(axis=0)
+    variances = as_float32(features[:: 1 + len(features) // 4000]).var(axis=0)
     scale = np.empty(len(variances), np.float32)
     for run, length in zip(_columns(kind, len(scale)), _LENGTHS[kind], strict=True):
         scale[run] = length / np.sqrt(variances[run].sum() + _LEAST_VARIANCE)

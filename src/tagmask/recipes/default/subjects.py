@@ -14,8 +14,9 @@ from tagmask.describe.backbone import MIDDLE_WIDTH
 from tagmask.describe.colour import COLOUR_BINS
 from tagmask.describe.extent import EXTENT_BINS
 from tagmask.learn.assignment import Assignment
+from tagmask.learn.beliefs import TYPICAL_PERIPHERY
 from tagmask.learn.instances import Instances
-from tagmask.recipes.default.examples import TYPICAL_PERIPHERY, Example
+from tagmask.recipes.default.examples import Example
 
 LEAST_LIFT = 0.5  # log ratio of the subject's attention to the rest's
 LEAST_SHARE = 0.6  # of the attention on all that is not background
