@@ -92,6 +92,20 @@ def test_correcting_and_retraining(browser, toy_data, out, nested_regions):
         assert page.locator("img[src=x]").count() == 0
 
 
+def test_after_retraining_the_scenes_still_to_do_come_next(browser, out):
+    workspace = Correcting(out)
+    workspace.check("02")
+    with opened(browser, workspace) as page:
+        page.locator(".card").last.click()
+        expect(page.locator("#scene-place")).to_have_text("8 of 8")
+        page.get_by_role("button", name="Retrain").click()
+        page.locator("#training-close").click()
+        expect(page.locator("#scene-place")).to_have_text("2 of 8")
+        page.keyboard.press("Enter")
+        worst = workspace.scene_ids("", "open", "")
+        expect(page.locator("#scene-id")).to_have_text(next(each for each in worst if each != "00"))
+
+
 def test_with_many_classes_the_keys_go_to_the_scene_s_own_and_a_zoomed_click_lands(browser, out):
     workspace = Correcting(out)
     for letter in "abcdefghij":

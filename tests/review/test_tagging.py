@@ -95,3 +95,9 @@ def test_a_table_that_cannot_be_changed_safely_is_refused(folder, name, content)
     (folder / name).write_text(content)
     with pytest.raises(tagmask.InputError, match=name):
         Tagging(folder)
+
+
+def test_numbered_photos_come_in_the_order_that_they_were_taken(folder):
+    for name in ("Shot 10", "shot 9", "2"):
+        Image.new("RGB", (8, 6)).save(folder / f"{name}.png")
+    assert Tagging(folder).scene_ids("", "all", "") == ["2", "a", "b", "c", "shot 9", "Shot 10"]

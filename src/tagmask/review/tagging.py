@@ -1,11 +1,13 @@
 """Tagging: the workspace of `tagmask tag`."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from tagmask.api.loading import load
 from tagmask.api.problems import warn_of
+from tagmask.dataset import Record
 from tagmask.errors import InputError, TagmaskError
 from tagmask.io.output import is_output_folder
 from tagmask.io.tag_sheet import TagSheet
@@ -13,7 +15,7 @@ from tagmask.review.workspace import Json, Workspace
 
 
 class Tagging(Workspace):
-    """The scenes of a data folder, in order. Edits go to its `tags.csv`. No model is needed."""
+    """The scenes of a data folder, by name. Edits go to its `tags.csv`. No model is needed."""
 
     mode = "tag"
 
@@ -51,7 +53,7 @@ class Tagging(Workspace):
             raise InputError(fatal or "cannot be read as tags", sheet.path)
         warn_of([replace(problem, fatal=False) for problem in data.problems])
         self._sheet: TagSheet | None = sheet
-        self.records = {record.id: record for record in data.records}
+        self.records = {record.id: record for record in sorted(data.records, key=_as_listed)}
         self.tags = {record.id: record.labels.tags for record in data.records}
         self.classes = tuple(dict.fromkeys([*self.classes, *data.names]))
         self._undoers.clear()
@@ -67,3 +69,9 @@ class Tagging(Workspace):
         self._sheet = None  # if the write fails, the table is read again
         sheet.write(earlier | {scene_id: tags})
         self._sheet, self.tags[scene_id] = sheet, tags
+
+
+def _as_listed(record: Record) -> list[int | str]:
+    """The order of a file manager, in which "shot 9" comes before "Shot 10"."""
+    parts = re.split(r"(\d+)", record.id.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -130,8 +130,10 @@ class Workspace(ABC):
             return known[0]
         if name in (BACKGROUND, IGNORE):
             raise InputError(f"{name!r} has a meaning of its own, so it cannot be added as a class")
-        if not (0 < len(name) <= _MAX_NAME and name.isprintable()) or set(name) & set(";,|"):
-            raise InputError(f"a class's name has 1 to {_MAX_NAME} printable characters, and none of ; , |")
+        if set(name) & set(";,|"):
+            raise InputError("add one class at a time; a class's name has none of ; , |")
+        if not (0 < len(name) <= _MAX_NAME and name.isprintable()):
+            raise InputError(f"a class's name has 1 to {_MAX_NAME} printable characters")
         if len({BACKGROUND, *self.classes}) >= MAX_CLASSES:
             raise InputError(f"there is a limit of {MAX_CLASSES} classes")
         self.classes += (name,)

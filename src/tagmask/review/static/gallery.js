@@ -10,6 +10,14 @@ export async function listScenes() {
   state.ids = await get("/api/scenes", state.filter);
 }
 
+// Retraining ranks the scenes anew. The open one goes just before those still to do, so that none is skipped.
+export async function listScenesAround(id) {
+  await listScenes();
+  const done = new Set(await get("/api/scenes", { ...state.filter, subset: "done" }));
+  const others = state.ids.filter((other) => other !== id);
+  state.ids = [...others.filter((other) => done.has(other)), id, ...others.filter((other) => !done.has(other))];
+}
+
 export async function showGallery(around) {
   await listScenes();
   const place = state.ids.indexOf(around);

@@ -1,15 +1,17 @@
 // Starts the page, and sends the address and the keys to the gallery or the scene.
 
 import { showClasses } from "./classes.js";
-import { listScenes, showGallery, turnPage } from "./gallery.js";
+import { listScenes, listScenesAround, showGallery, turnPage } from "./gallery.js";
 import { followRetraining, retrain } from "./retraining.js";
 import { sceneKey, showScene } from "./scene.js";
 import { $, get, inTurn, loadOverview, state } from "./shared.js";
 
 const GALLERY_KEYS = { arrowleft: () => turnPage(-1), arrowright: () => turnPage(1) };
 
+const openScene = () => decodeURIComponent(location.hash.slice(1));
+
 async function route() {
-  const id = decodeURIComponent(location.hash.slice(1));
+  const id = openScene();
   try {
     if (id) {
       await showScene(id);
@@ -23,8 +25,9 @@ async function route() {
   }
 }
 
-async function refresh() {
-  await listScenes();
+async function retrainAndGoOn() {
+  await retrain();
+  if (openScene()) await listScenesAround(openScene());
   await route();
 }
 
@@ -64,11 +67,12 @@ inTurn(async () => {
   if (mode === "tag" && !location.hash && state.overview.first_open) {
     history.replaceState(null, "", `#${encodeURIComponent(state.overview.first_open)}`);
   }
-  await refresh();
+  await listScenes();
+  await route();
 });
 
 // A button that was clicked with the mouse must not keep Enter for itself.
 addEventListener("click", ({ detail, target }) => detail && target.closest("a, button")?.blur());
 $("back").addEventListener("click", () => { location.hash = ""; });
 $("show-keys").addEventListener("click", () => $("keys").showModal());
-$("retrain").addEventListener("click", () => inTurn(() => retrain().then(refresh)));
+$("retrain").addEventListener("click", () => inTurn(retrainAndGoOn));
