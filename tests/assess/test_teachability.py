@@ -43,7 +43,7 @@ def test_a_gap_names_its_classes_and_the_cure():
     (gap,) = gaps(*[Labels(["cup", "plate"])] * 4, "")
     assert str(gap) == (
         "'cup' and 'plate' always come together, so the tags cannot tell which is which. "
-        "Add 5 scenes with 'cup' and without 'plate', or click 'cup' once."
+        "Add 5 scenes with 'cup' and without 'plate', or draw a box around 'cup' once."
     )
 
 

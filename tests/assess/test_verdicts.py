@@ -10,6 +10,7 @@ CLEAR = ClassEvidence(0.99, 0.9, 1.0, 0.2)
     ("found", "verdict", "score", "reason"),
     [
         (CLEAR, "good", 0.9, "recognised in held-out scenes (AUC 0.99); clearly outlined"),
+        (ClassEvidence(0.82, 0.9, 1.0, 0.2), "good", 0.81, "mostly recognised"),
         (ClassEvidence(0.5, 0.9, 1.0, 0.2), "doubtful", 0.45, "often mistaken"),
         (ClassEvidence(0.95, 0.3, 0.25, 0.01), "poor", 0.15, "extent unclear; small in the picture"),
         (ClassEvidence(0.95, 1.0, 0.25, 0.2, drawn=9), "doubtful", 0.5, "does not reproduce"),

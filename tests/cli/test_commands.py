@@ -4,6 +4,7 @@ import pytest
 
 import tagmask
 from tagmask.cli.summaries import print_trust
+from tagmask.io.corrections import Corrections
 
 
 def test_train_predict_and_evaluate(command, toy_data):
@@ -23,6 +24,24 @@ def test_check_says_what_it_understood(command, toy_data):
     assert result.status == 0
     assert "8 photos" in result.out and "8 with tags" in result.out
     assert ["apple", "4", "0", "4"] in [line.split() for line in result.out.splitlines()]
+
+
+def test_check_names_the_scenes_that_the_table_lacks(command, toy_data):
+    assert "Not learned from" not in command("check data").out
+    rows = (toy_data / "tags.csv").read_text().splitlines(keepends=True)
+    (toy_data / "tags.csv").write_text("".join(rows[:-2]))
+    assert "Not learned from, for want of labels: '06' and '07'" in command("check data --use tags").out
+
+
+def test_label_says_where_the_export_is_and_that_it_holds_the_corrections(command, toy_data):
+    assert "corrections" not in command("label data -o out(1) --recipe toy").out
+    Corrections(toy_data.parent / "out(1)" / "corrections").write_tags("01", ["leaf"])
+    lines = command("label data -o out(1) --recipe toy --format coco").out.splitlines()
+    assert lines[-3:] == [
+        "The export is in out(1)/coco.",
+        "The results include your corrections to 1 scene.",
+        "To correct them: tagmask review 'out(1)'",
+    ]
 
 
 def test_names_are_never_markup(command, toy_data):
@@ -59,3 +78,10 @@ def test_check_and_train_say_what_the_tags_cannot_teach(command, toy_data, tmp_p
     assert "'cup' and 'plate' always come together" in checked.err and "No problems" not in checked.out
     trained = command(f"train {toy_data} --use tags --recipe toy -o {tmp_path / 'model'}")
     assert "plate  left out  it always comes with another class" in trained.out
+
+
+def test_a_click_is_offered_only_if_there_will_be_results_to_click_on(command, toy_data):
+    for other, cure in [("fork", "click 'cup' once"), ("", "draw a box around 'cup' once")]:
+        rows = [f"{n:02d}.png,{'cup;plate' if n % 2 else other}\n" for n in range(8)]
+        (toy_data / "tags.csv").write_text("image,tags\n" + "".join(rows))
+        assert cure in command("check data --use tags").err

@@ -36,17 +36,21 @@ class Findings:
     ----------
     scenes : how many there are of each kind: "photo", "rgbd" or "cloud". Unreadable ones are not counted.
     labelled : how many scenes have each of "tags", "boxes" and "masks".
-    unlabelled : how many have no labels.
+    unlabelled_ids : the scenes that have no labels. `unlabelled` is their number.
     problems : all that is wrong, including what was found while the labels were read.
     gaps : what the labels cannot teach, or teach badly. They are not sought while there are errors.
     """
 
     scenes: dict[str, int]
     labelled: dict[str, int]
-    unlabelled: int
+    unlabelled_ids: tuple[str, ...]
     classes: dict[str, ClassCount]
     problems: tuple[Problem, ...]
     gaps: tuple[Gap, ...] = ()
+
+    @property
+    def unlabelled(self) -> int:
+        return len(self.unlabelled_ids)
 
     @property
     def errors(self) -> tuple[Problem, ...]:
@@ -89,7 +93,7 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
     return Findings(
         scenes=dict(Counter(found.kind for found in inspections if found.kind)),
         labelled={kind: sum(n for kinds, n in combinations.items() if kind in kinds) for kind in KINDS},
-        unlabelled=sum(not given for given in labels),
+        unlabelled_ids=tuple(record.id for record in records if not record.labels),
         classes={name: ClassCount(tags[name], boxes[name], masks[name]) for name in data.names},
         problems=tuple(dict.fromkeys(problems)),
         gaps=() if failed else find_gaps(data, masks, background),

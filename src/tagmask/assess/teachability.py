@@ -56,7 +56,7 @@ def find_gaps(data: Dataset, masked: Collection[str], background: bool = True) -
             with suppress(InputError):  # training reports it, with the scene's name
                 sites = np.bincount(given.corrections.indices(names).ravel(), minlength=len(names))
                 names = [name for name, count in zip(names, sites, strict=False) if not count]
-    return tuple(_gaps(names, *_count_together(labels, names), background))
+    return tuple(_gaps(names, *_count_together(labels, names), background, len(names) < len(data.names)))
 
 
 def _count_together(labels: Sequence[Labels], names: Sequence[str]) -> tuple[np.ndarray, int]:
@@ -69,16 +69,16 @@ def _count_together(labels: Sequence[Labels], names: Sequence[str]) -> tuple[np.
     return together, sum(bool(given.kinds) for given in labels)
 
 
-def _gaps(names: Sequence[str], together: np.ndarray, scenes: int, background: bool) -> Iterator[Gap]:
+def _gaps(
+    names: Sequence[str], together: np.ndarray, scenes: int, background: bool, any_drawn: bool
+) -> Iterator[Gap]:
     counts = together.diagonal()
     overlap = together / np.maximum(counts[:, None] + counts - together, 1)
-    open_classes = []
-    for number in np.flatnonzero(counts).tolist():
-        twins = np.flatnonzero(overlap[number] == 1).tolist()
-        if len(twins) == 1:
-            open_classes.append(number)
-        elif number == twins[0]:
-            yield _together([names[twin] for twin in twins], counts[number] == scenes and background)
+    groups = dict.fromkeys(tuple(np.flatnonzero(row == 1).tolist()) for row in overlap[counts > 0])
+    open_classes = [group[0] for group in groups if len(group) == 1]
+    for twins in (group for group in groups if len(group) > 1):
+        everywhere = counts[twins[0]] == scenes and background
+        yield _together([names[twin] for twin in twins], everywhere, any_drawn or bool(open_classes))
     if unseen := [name for name, count in zip(names, counts, strict=True) if not count]:
         finding = f"No scene is labelled with {listing(unseen, 'or')}."
         yield Gap("unseen", tuple(unseen), finding, f"Tag {ENOUGH_SCENES} scenes with each.")
@@ -103,16 +103,19 @@ def _gaps(names: Sequence[str], together: np.ndarray, scenes: int, background: b
         yield Gap("rare", tuple(names[n] for n in rare), f"There is little to learn from for {shown}.", cure)
 
 
-def _together(twins: Sequence[str], everywhere: bool) -> Gap:
+def _together(twins: Sequence[str], everywhere: bool, reviewable: bool) -> Gap:
+    """If no class can be learned, there are no results to click on."""
     finding = f"{listing(twins)} always come together, so the tags cannot tell which is which."
-    cure = _part(*twins) if len(twins) == 2 else None
-    if everywhere or cure is None:
-        cure = f"Add {ENOUGH_SCENES} scenes of each without the rest, or click or box each once."
+    if len(twins) == 2 and not everywhere:
+        cure = _part(twins[0], twins[1], "click" if reviewable else "draw a box around")
+    else:
+        marking = "click or box" if reviewable else "draw a box around"
+        cure = f"Add {ENOUGH_SCENES} scenes of each without the rest, or {marking} each once."
     return Gap("together", tuple(twins), finding, cure)
 
 
-def _part(first: str, second: str) -> str:
-    return f"Add {ENOUGH_SCENES} scenes with {first!r} and without {second!r}, or click {first!r} once."
+def _part(first: str, second: str, marking: str = "click") -> str:
+    return f"Add {ENOUGH_SCENES} scenes with {first!r} and without {second!r}, or {marking} {first!r} once."
 
 
 def _common(name: str, count: int, scenes: int, background: bool) -> Gap:

@@ -8,7 +8,7 @@ from tagmask.trust import SuspectTag, Trust, Verdict
 
 # Scores below these are poor, and doubtful.
 POOR, DOUBTFUL = 0.4, 0.6
-RELIABLE_AUC = 0.9
+RELIABLE_AUC, FAIR_AUC = 0.9, 0.75
 SMALL_AREA = 0.04  # of the scene: about 30 tokens, most of them on the edge
 
 
@@ -84,7 +84,8 @@ def _verdict(found: ClassEvidence, gap: Gap | None) -> Verdict:
         return Verdict("doubtful", score, unchecked)
     reasons = [unchecked]
     if auc is not None:
-        how = "recognised" if auc >= RELIABLE_AUC else "often mistaken"
+        short_of_it = "mostly recognised" if auc >= FAIR_AUC else "often mistaken"
+        how = "recognised" if auc >= RELIABLE_AUC else short_of_it
         reasons.append(f"{how} in held-out scenes (AUC {auc:.2f})")
     if found.clarity >= DOUBTFUL:
         reasons.append("clearly outlined")
@@ -101,8 +102,9 @@ def _cures(weak: Mapping[str, ClassEvidence]) -> list[str]:
     unclear = [name for name, found in weak.items() if found.clarity < DOUBTFUL and found.drawn < FEW_SCENES]
     small = [name for name, found in weak.items() if found.clarity < DOUBTFUL and found.area < SMALL_AREA]
     rest = [name for name in weak if name not in unclear and name not in small]
+    scenes = f"{ENOUGH_SCENES} scenes{' each' if len(unclear) > 1 else ''}"
     cures = (
-        (unclear, f"Correct {ENOUGH_SCENES} scenes each of {{}} with `tagmask review`, or draw their masks."),
+        (unclear, f"Correct {scenes} of {{}} with `tagmask review`, or draw their masks."),
         (small, "Closer pictures, or --quality best, would show more of {}."),
         (rest, "Add more varied scenes, with and without {}, and check their labels."),
     )

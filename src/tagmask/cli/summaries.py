@@ -1,6 +1,7 @@
 """What the commands print when they have finished."""
 
 import math
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,17 +27,24 @@ def print_demo(demo: "DemoScores") -> None:
     )
     say(f"Open {demo.report} to see the masks.")
     say(f"{demo.data} shows how to lay out your own scenes.")
-    say(f"To try correcting them: tagmask review {demo.report.parent}")
+    say(f"To try correcting them: tagmask review {shlex.quote(str(demo.report.parent))}")
 
 
 def print_output(folder: "OutputFolder") -> None:
     """The verdict on each class, if there is one, and where the results are."""
+    from tagmask.io.corrections import Corrections
+
     if folder.trust is not None:
         print_trust(folder.trust)
     say(f"Wrote the results for {counted(len(folder.scene_ids), 'scene')} to {folder.path}.")
     say(f"Open {folder.report} to see them.")
+    for name in folder.run["formats"]:
+        say(f"The export is in {folder.path / name}.")
     if folder.run["command"] == "label":
-        say(f"To correct them: tagmask review {folder.path}")
+        corrections = Corrections(folder.corrections)
+        if corrected := {*corrections.mask_files(), *corrections.tags()}.intersection(folder.scene_ids):
+            say(f"The results include your corrections to {counted(len(corrected), 'scene')}.")
+        say(f"To correct them: tagmask review {shlex.quote(str(folder.path))}")
 
 
 def print_trust(trust: dict[str, Any]) -> None:
@@ -74,11 +82,16 @@ def print_scores(scores: "Scores") -> None:
 
 def print_findings(findings: "Findings") -> None:
     """What `check` understood, the problems that are not fatal, and what the labels cannot teach."""
+    from tagmask.assess.teachability import listing
+
     kinds = [counted(count, _KIND_NAMES.get(kind, kind)) for kind, count in findings.scenes.items() if count]
     say(f"Scenes: {', '.join(kinds) or 'none'}")
     labelled = {**findings.labelled, "no labels": findings.unlabelled}
     shares = [f"{count:,} with {kind}" for kind, count in labelled.items() if count]
-    say(f"Labels: {', '.join(shares) or 'none'}\n")
+    say(f"Labels: {', '.join(shares) or 'none'}")
+    if findings.unlabelled and findings.classes:
+        say(f"Not learned from, for want of labels: {listing(findings.unlabelled_ids)}")
+    say()
     if findings.classes:
         rows = [(name, count.tags, count.boxes, count.masks) for name, count in findings.classes.items()]
         print_table(("class", "tags", "boxes", "masks"), rows)
