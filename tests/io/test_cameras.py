@@ -18,6 +18,7 @@ ROS = f"image_width: 640\nimage_height: 480\ncamera_matrix:\n  rows: 3\n  cols: 
 STEREO = "K: [400, 0, 300, 0, 400, 200, 0, 0, 1]\nR: [0.99, 0.1, 0, -0.1, 0.99, 0, 0, 0, 1]\n"
 FILES = [
     ("ours.json", SIZE | LENS | {"depth_scale": 5000}, 5000),
+    ("metres_per_unit.json", SIZE | LENS | {"depth_scale": 0.001}, 1000),
     ("open3d.json", OPEN3D, 1000),
     ("open3d_bag.json", OPEN3D | {"depth_scale": 4000, "device_name": "L515"}, 4000),
     ("open3d_view.json", {"extrinsic": [1] * 16, "intrinsic": OPEN3D}, 1000),

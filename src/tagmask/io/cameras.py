@@ -113,7 +113,8 @@ def parse_camera(document: Any) -> Calibration:
         )
         if "camk" in fields or is_bop:
             found["depth_scale"] = 1000 / scale
-        elif scale < 1 and ("ppx" in fields or "depthunits" in fields):  # RealSense gives metres per unit
+        elif 0 < scale < 0.01 or (scale < 1 and ("ppx" in fields or "depthunits" in fields)):
+            # RealSense gives metres per unit, and people copy its 0.001 into files with our keys.
             found["depth_scale"] = 1 / scale
     return Calibration(**found)
 
