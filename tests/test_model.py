@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from tagmask import InputError, Model, TagmaskError
+from tagmask.dataset import Dataset
 from tagmask.io import model_file
 from tests.toy import toy_scene
 from tests.toy_fixtures import toy_model, toy_recipe  # noqa: F401
@@ -62,6 +63,19 @@ def test_predict_takes_every_kind_of_input_from_several_threads(model, tmp_path)
 @pytest.mark.parametrize(("prior", "found"), [(["leaf"], ["leaf"]), ("sky", ["sky"]), ([], [])])
 def test_a_prior_may_be_plain_tags(model, prior, found):
     assert [thing.name for thing in model.predict(SCENE, prior).objects] == found
+
+
+def test_depth_beside_the_colour_is_pointed_to_a_scene(model):
+    depth = np.ones(SCENE.shape)
+    for arguments in ([SCENE.rgb, depth], [(SCENE.rgb, depth)]):
+        with pytest.raises(InputError, match=r"Scene\(rgb, depth, camera\)"):
+            model.predict(*arguments)
+
+
+def test_many_scenes_are_pointed_to_the_function_for_many(model):
+    for scenes in ([SCENE, SCENE], Dataset.from_scenes([SCENE])):
+        with pytest.raises(InputError, match=r"tagmask\.predict for many"):
+            model.predict(scenes)
 
 
 def test_a_prior_mask_must_fit_the_scene(model):

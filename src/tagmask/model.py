@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from tagmask.atomic import write_bytes
+from tagmask.dataset import Dataset
 from tagmask.errors import InputError, TagmaskError, blame
 from tagmask.io.model_file import StoredModel, encode_model, read_model
 from tagmask.labels import KINDS, Labels
@@ -22,6 +23,8 @@ from tagmask.recipes.settings import make_settings
 from tagmask.run.cache import Memo, no_memo
 from tagmask.scene import Scene
 from tagmask.trust import Trust
+
+_GIVE_A_SCENE = "give a depth frame as tagmask.Scene(rgb, depth, camera)"
 
 
 class Model:
@@ -135,6 +138,8 @@ class Model:
         return self.recipe.predict(scene, prior or None, memo)
 
     def _tags(self, names: Iterable[str]) -> Labels:
+        if isinstance(names, np.ndarray) and names.ndim > 1:
+            raise InputError(f"the second argument is the prior, not depth; {_GIVE_A_SCENE}")
         if isinstance(names, str) and names in KINDS and names not in self.classes:
             raise InputError(f"for one scene, give the prior itself: prior=scene.labels.only([{names!r}])")
         tags = Labels(tags=names)
@@ -164,6 +169,8 @@ def _as_scene(given: Scene | np.ndarray | Image.Image | str | PathLike[str]) -> 
         from tagmask.io.images import to_rgb
 
         return Scene(to_rgb(given))
+    if isinstance(given, Dataset | list | tuple):
+        raise InputError(f"this takes one scene; use tagmask.predict for many, and {_GIVE_A_SCENE}")
     if not isinstance(given, str | PathLike):
         return Scene(given)
     from tagmask.io.folder import read_dataset
