@@ -160,5 +160,5 @@ def test_results_are_streamed_and_a_failure_leaves_no_half_file(tmp_path):
 
 def test_format_names():
     assert check_formats("COCO, yolo,coco") == check_formats(["coco", "yolo"]) == ("coco", "yolo")
-    with pytest.raises(InputError, match="coco, yolo, labelme"):
+    with pytest.raises(InputError, match="coco, labelme, yolo"):
         check_formats("voc")

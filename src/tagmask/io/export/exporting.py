@@ -7,15 +7,17 @@ from pathlib import Path
 
 from tagmask.dataset import Record
 from tagmask.errors import InputError
-from tagmask.io.export.coco import coco_writer
-from tagmask.io.export.labelme import labelme_writer
 from tagmask.io.export.pictures import picture_of
-from tagmask.io.export.yolo import yolo_writer
+from tagmask.io.packages import modules_of
 from tagmask.labels import BACKGROUND
 from tagmask.prediction import Outline
 from tagmask.wording import counted
 
-_WRITERS = {"coco": coco_writer, "yolo": yolo_writer, "labelme": labelme_writer}
+_WRITERS = {
+    name: writer
+    for name, module in modules_of("tagmask.io.export").items()
+    if (writer := getattr(module, f"{name}_writer", None))
+}
 FORMATS = tuple(_WRITERS)
 
 

@@ -1,1 +1,1 @@
-"""Label formats, one a module. To add one, write `recognises` and `read` and list it in `registry.py`."""
+"""Label formats, one a module. To add one, write a module with a `NAME`, `recognises` and `read`."""

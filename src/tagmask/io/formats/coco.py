@@ -14,6 +14,8 @@ from tagmask.io.formats.shapes import Polygons, Shape, box
 from tagmask.io.image_header import Size
 from tagmask.io.legends import class_name
 
+NAME = "COCO"
+
 OWN_INFO = {"description": "Model-labelled by tagmask"}
 
 _OTHER_TASK = re.compile("^(person_keypoints|stuff|panoptic|captions)_")

@@ -14,6 +14,8 @@ from tagmask.io.formats.base import Entry, LabelFile, Survey
 from tagmask.io.formats.shapes import Shape
 from tagmask.io.legends import CLASSES_FILE, class_name, find_legends, read_names
 
+NAME = "COCO results"
+
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
     """Only a file that the user names: results that lie beside true labels must not replace them."""

@@ -16,7 +16,7 @@ from tagmask.io.formats.claims import Claim, Claims
 from tagmask.io.formats.class_folders import read_class_folders
 from tagmask.io.formats.drawing import Drawing
 from tagmask.io.formats.mask_files import cloud_masks, names_for
-from tagmask.io.formats.registry import FORMATS
+from tagmask.io.formats.registry import label_formats
 from tagmask.io.legends import CLASSES_FILE, IGNORE, read_class_order
 from tagmask.io.photos import header_of
 from tagmask.wording import counted
@@ -76,7 +76,7 @@ class _Collector:
         source.partial = any(data.partial for data in self.survey.sources)
         given = self._read(source, use, use, named=True)
         if not given and len(self.survey.problems) == faults:
-            known = ", ".join(["a tag table", *FORMATS])
+            known = ", ".join(["a tag table", *label_formats()])
             message = f"holds no {' or '.join(use)} as {known} or mask images"
             self.survey.problems.append(Problem(message, source.folder))
         return given
@@ -118,7 +118,7 @@ class _Collector:
         wanted = set(from_shapes) - ({"tags"} if given.table else set())
         if wanted - ({"masks"} if source.masks else set()):
             shapes = Claims(self.survey, source.partial)
-            shapes.read((LabelFile(path, named, alone) for path in source.others), FORMATS)
+            shapes.read((LabelFile(path, named, alone) for path in source.others), label_formats())
             given.shapes = bool(shapes.entries)
             self._take_shapes(shapes, wanted, given, named)
         if "masks" in kinds:

@@ -21,6 +21,8 @@ from tagmask.io.formats.shapes import (
 )
 from tagmask.io.legends import class_name
 
+NAME = "CVAT"
+
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
     return file.xml.tag == "annotations"

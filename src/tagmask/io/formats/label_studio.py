@@ -12,6 +12,8 @@ from tagmask.io.image_header import Size
 from tagmask.io.legends import class_name
 from tagmask.io.scene_index import looks_like_scene
 
+NAME = "Label Studio"
+
 Json = Mapping[str, Any]
 
 _UPLOAD_PREFIX = re.compile(r"(?:^|.*/)[0-9a-f]{8}-(?=[^/]+$)")

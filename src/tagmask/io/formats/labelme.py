@@ -16,6 +16,8 @@ from tagmask.io.formats.shapes import Shape, box, ellipse, grouped, inked_polygo
 from tagmask.io.images import check_size
 from tagmask.io.legends import IGNORE, class_name
 
+NAME = "labelme"
+
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
     return isinstance(file.json, dict) and "shapes" in file.json

@@ -1,14 +1,13 @@
-"""The formats of label files, in the order in which they are tried."""
+"""The formats of label files: the modules of this package that have a `NAME`."""
 
-from tagmask.io.formats import coco, coco_results, cvat, label_studio, labelme, voc, yolo
+from functools import cache
+
 from tagmask.io.formats.base import Format
+from tagmask.io.packages import modules_of
 
-FORMATS: dict[str, Format] = {
-    "COCO": coco,
-    "COCO results": coco_results,
-    "labelme": labelme,
-    "Label Studio": label_studio,
-    "VOC": voc,
-    "CVAT": cvat,
-    "YOLO": yolo,
-}
+
+@cache
+def label_formats() -> dict[str, Format]:
+    """By the name that messages use. They are tried in the order of their modules' names."""
+    modules = modules_of("tagmask.io.formats").values()
+    return {module.NAME: module for module in modules if hasattr(module, "NAME")}

@@ -8,6 +8,8 @@ from tagmask.io.formats.base import Entry, LabelFile, Survey
 from tagmask.io.formats.shapes import Shape, box, polygon
 from tagmask.io.legends import class_name
 
+NAME = "VOC"
+
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
     return file.xml.tag == "annotation"

@@ -13,6 +13,8 @@ from tagmask.io.legends import CLASSES_FILE, LEGEND_FILES, class_name, find_lege
 from tagmask.io.text import read_text, read_yaml
 from tagmask.labels import BACKGROUND
 
+NAME = "YOLO"
+
 _NAME_LISTS = (CLASSES_FILE, "_darknet.labels", "labels.txt")
 _FIRST_LINE = re.compile(r"\s*($|\d+(\.0*)?([ \t,]+-?[\d.]\S*){2,})")
 _MOST_OUTSIDE = 0.5
