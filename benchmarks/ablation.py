@@ -7,43 +7,67 @@ seed, every second fold, and every second scene of a large validation set.
 """
 
 import argparse
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
+
 from benchmarks.accuracy import pooled, score
 from benchmarks.common import print_table
-from benchmarks.protocol import Split, validation_splits
-from tagmask.learn.assignment import DEFAULT_WEIGHTS, assign
-from tagmask.recipes.default import layout
+from benchmarks.protocol import SETS, Split, validation_splits
+from tagmask.learn import assignment, beliefs
+from tagmask.recipes.default import layout, targets
+from tagmask.recipes.default.examples import Describer
 
-RUNS = (("voc2007", "tags"), ("msrc", "tags"), ("osd", "tags"), ("tiles", "masks"))
+RUNS = ("voc2007 tags", "voc2007 few", "msrc tags", "osd tags", "tiles tags", "tiles masks")
+PHOTO_TAGS = ("voc2007 tags", "msrc tags", "tiles tags")
+TAGS = (*PHOTO_TAGS, "osd tags")
+PHOTOS = (*PHOTO_TAGS, "tiles masks")
 
 
 def cues(**changes: float) -> AbstractContextManager:
-    return patch.dict(assign.__kwdefaults__, weights=replace(DEFAULT_WEIGHTS, **changes))
+    outlooks = ("GENEROUS", "STRICT", "AMONG_WHOLES")
+    return patch.multiple(assignment, **{n: replace(getattr(assignment, n), **changes) for n in outlooks})
 
 
-# Each part, how to take it away, and the sets that it acts on.
+def by_clusters_alone(self, look, cut, *rest, of_photo=Describer._of_photo):
+    return of_photo(self, look, cut | {"votes": np.eye(len(cut["weights"]))[cut["clusters"]]}, *rest)
+
+
+# Each part, the patches that take it away, and the runs that it acts on.
 PARTS = {
-    "seeds": (cues(seed=0), "voc2007 msrc osd"),
-    "contrast": (cues(contrast=0), "voc2007 msrc osd"),
-    "salience": (cues(salience=0, seed_relative=0, seed_salience=0), "voc2007 msrc osd"),
-    "spreading": (cues(rounds=0), "voc2007 msrc osd"),
+    "seeds": ([cues(seed=0)], TAGS),
+    "contrast": ([cues(contrast=0)], TAGS),
+    "salience": ([cues(salience=0, seed_relative=0), patch.object(beliefs, "SEED_SALIENCE", 0)], TAGS),
+    "spreading": ([patch.object(assignment, "SPREAD_ROUNDS", 0)], TAGS),
+    "the consensus and its check": (
+        [
+            patch.object(assignment, "STRICT", assignment.GENEROUS),
+            patch.object(beliefs.SceneBeliefs, "conclude"),
+        ],
+        PHOTO_TAGS,
+    ),
+    "the check alone": ([patch.multiple(beliefs, OWN_WEIGHT=0, FINAL_BIAS=1.1)], PHOTO_TAGS),
+    "advice from drawn scenes": ([patch.object(beliefs, "TUTOR_WEIGHT", 0)], ["voc2007 few"]),
+    "the vote and attention in teaching": (
+        [
+            patch.object(Describer, "_of_photo", by_clusters_alone),
+            patch.object(targets, "SALIENCE_WEIGHT", 0),
+        ],
+        PHOTO_TAGS,
+    ),
     "middle layers and colour in the heads": (
-        patch.dict(layout._LENGTHS, photo=(20, 0, 0), solid=(20, 0, 0, 8)),
-        "voc2007 msrc osd tiles",
+        [patch.dict(layout._LENGTHS, photo=(20, 0, 0), solid=(20, 0, 0, 8))],
+        (*TAGS, "tiles masks"),
     ),
-    "the hidden layer": (patch("tagmask.learn.head.HIDDEN", 0), "voc2007 msrc osd tiles"),
-    "the vote": (patch("tagmask.recipes.default.photos.VOTE_WEIGHT", 0), "voc2007 msrc tiles"),
-    "colour detail": (
-        patch("tagmask.recipes.default.photos.colour_detail", lambda *_: 0),
-        "voc2007 msrc tiles",
-    ),
-    "pixel gains": (patch("tagmask.recipes.default.photos.LEAST_GAIN", 1e9), "tiles"),
-    "rejecting unfamiliar things": (patch("tagmask.learn.novelty.FAMILIAR", -9), "osd"),
+    "the hidden layer": ([patch("tagmask.learn.head.HIDDEN", 0)], (*TAGS, "tiles masks")),
+    "the vote in predicting": ([patch("tagmask.recipes.default.photos.VOTE_WEIGHT", 0)], PHOTOS),
+    "colour detail": ([patch("tagmask.recipes.default.photos.colour_detail", lambda *_: 0)], PHOTOS),
+    "pixel gains": ([patch("tagmask.recipes.default.photos.LEAST_GAIN", 1e9)], ["tiles masks"]),
+    "rejecting unfamiliar things": ([patch("tagmask.learn.novelty.FAMILIAR", -9)], ["osd tags"]),
 }
 
 
@@ -52,24 +76,25 @@ def thinned(split: Split) -> Split:
 
 
 def rows(root: Path) -> Iterator[tuple[object, ...]]:
-    splits = {name: [*map(thinned, validation_splits(root, name))][::2] for name, _ in RUNS}
+    splits = {name: [*map(thinned, validation_splits(root, name))][::2] for name in SETS}
 
-    def miou(name: str, labels: str, change: AbstractContextManager) -> float:
-        with change:
+    def miou(run: str, patches: Sequence[AbstractContextManager]) -> float:
+        name, labels = run.split()
+        with ExitStack() as stack:
+            for change in patches:
+                stack.enter_context(change)
             return pooled([score(split, labels, 0) for split in splits[name]]).miou
 
-    whole = {name: miou(name, labels, nullcontext()) for name, labels in RUNS}
+    whole = {run: miou(run, []) for run in RUNS}
     yield "nothing (mIoU)", *whole.values()
-    for part, (change, sets) in PARTS.items():
-        yield part, *(f"{miou(n, labels, change) - whole[n]:+.1f}" if n in sets else "" for n, labels in RUNS)
+    for part, (patches, runs) in PARTS.items():
+        yield part, *(f"{miou(run, patches) - whole[run]:+.1f}" if run in runs else "" for run in RUNS)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    print_table(
-        ("without", *(f"`{name}`, {labels}" for name, labels in RUNS)), rows(parser.parse_args().data)
-    )
+    print_table(("without", *RUNS), rows(parser.parse_args().data))
 
 
 if __name__ == "__main__":

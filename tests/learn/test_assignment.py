@@ -1,6 +1,7 @@
 """The learner on built scenes: strips of instances, each a noisy copy of its kind's vector."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import combinations, cycle
 
 import numpy as np
@@ -98,3 +99,13 @@ def test_drawn_scenes_tutor_the_classes_that_they_show_and_clicks_do_not():
     chosen = tutor.probabilities(vectors, np.array([0, 1])).argmax(axis=1)
     assert_array_equal(chosen[truth != 4], truth[truth != 4])
     assert tutor_of("clicks")[0] is None
+
+
+def test_a_wrong_tag_and_a_missing_one_are_doubted():
+    pairs = [*combinations(range(1, 5), 2)] * 6
+    scenes, vectors, _ = map(
+        list, zip(*(built(n, pair, "tags") for n, pair in enumerate(pairs)), strict=True)
+    )
+    scenes[0] = replace(scenes[0], supervision=scenes[1].supervision)  # it holds a and b, but says a and c
+    doubts = assign(scenes, vectors, SCALE, len(CLASSES), background=True).doubts
+    assert np.argwhere(doubts > 0.5).tolist() == [[0, 2], [0, 3]]

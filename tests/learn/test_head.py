@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import softmax
 
-from tagmask.learn.head import fit_head
+from tagmask.learn.head import balanced, fit_head
 
 
 def fitted(features, targets, weights=None, scale=1, **options):
@@ -36,3 +37,8 @@ def test_probabilities_are_the_weighted_mean_of_the_soft_labels():
     targets = np.array([[1, 0, 0], [0, 1, 0], [0.2, 0, 0.8], [0, 1, 0]])
     head = fitted(features, targets, np.array([3.0, 1, 4, 0]))
     assert_allclose(softmax(head(features[[0, 2]]), axis=1), [[0.75, 0.25, 0], [0.2, 0, 0.8]], atol=0.06)
+
+
+def test_balancing_takes_the_root_of_each_class_total():
+    targets = sparse.csr_array(np.eye(2)[[0, 0, 0, 1]])
+    assert balanced(np.array([3.0, 3, 10, 4]), targets) @ targets == pytest.approx([4, 2], rel=1e-3)
