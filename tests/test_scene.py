@@ -96,3 +96,11 @@ def test_capping_keeps_the_aspect_and_never_enlarges():
     assert capped_shape((4000, 6000), 600) == (20, 30)
     assert capped_shape((10, 10), 600) == (10, 10)
     assert capped_shape((1, 60_000), 600)[0] == 1
+
+
+def test_depth_arrays_are_read_as_depth_files_are():
+    rgb, depth = np.zeros((1, 3, 3), np.uint8), np.array([[[0], [500], [65535]]], np.uint16)
+    scene = Scene(rgb, depth, Camera(3, 1, 9, 9, 1, 0))
+    np.testing.assert_array_equal(scene.depth, [[np.nan, 0.5, np.nan]])
+    with pytest.raises(InputError, match=r"must be a tagmask\.Camera.*not ndarray"):
+        Scene(rgb, depth, np.eye(3))

@@ -56,7 +56,7 @@ class Scene:
     ----------
     rgb : (H, W, 3) or (H, W) uint8 for a photo; for a cloud, the shape of `xyz`, or `None`.
     depth : (H, W), aligned with `rgb`. Integers are in the camera's depth units and floats in
-        metres; 0 and NaN mean no reading. It is kept as float32 metres, with NaN for no reading.
+        metres; 0, NaN and a 16-bit 65535 mean no reading. It is kept as float32 metres, with NaN for those.
     camera : needed with `depth`.
     xyz : (N, 3), or (H, W, 3) if organised: the points of a bare cloud, in metres. NaN marks invalid ones.
     id, labels : the scene's name, and what is said about it, for learning from arrays.
@@ -218,6 +218,13 @@ def _checked_depth(depth: ArrayLike, shape: tuple[int, ...], camera: Camera | No
     raw = np.asarray(depth)
     if camera is None:
         raise InputError("depth needs a camera: give its width, height, fx, fy, cx and cy")
+    if not isinstance(camera, Camera):
+        raise InputError(
+            "camera must be a tagmask.Camera(width, height, fx, fy, cx, cy, depth_scale), "
+            f"not {type(camera).__name__}"
+        )
+    if raw.shape[2:] == (1,):
+        raw = raw[..., 0]
     if raw.ndim != 2 or raw.dtype.itemsize == 1:
         # Pillow reads 16-bit colour as 8-bit, so with several channels the type may not be the file's.
         fault = "is 8-bit" if raw.ndim == 2 else f"has the shape {raw.shape}"
@@ -238,5 +245,7 @@ def _checked_depth(depth: ArrayLike, shape: tuple[int, ...], camera: Camera | No
     metres = np.array(raw, np.float32, order="C")
     if raw.dtype.kind != "f":
         metres /= np.float32(camera.depth_scale)
+    if raw.dtype.kind == "u" and raw.itemsize == 2:
+        metres[raw == 65535] = 0  # the other mark for "no reading"
     metres[~((metres > 0) & (metres < np.inf))] = np.nan
     return metres

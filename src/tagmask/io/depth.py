@@ -38,11 +38,9 @@ def depth_scene(rgb: np.ndarray, depth: np.ndarray, calibration: Calibration) ->
     camera = calibration.camera(*rgb.shape[:2])
     sample = depth.ravel()[:: 1 + depth.size // 4000]
     sample = sample[(sample > 0) & (sample < np.inf)]
-    if depth.dtype.kind == "f" and calibration.depth_scale and len(sample):
-        if np.median(sample) / calibration.depth_scale >= MIN_DISTANCE:
-            depth = depth / np.float32(calibration.depth_scale)
-    elif depth.dtype.kind == "u" and depth.itemsize == 2:
-        depth = np.where(depth == 65535, 0, depth)  # the other mark for "no reading"
+    scale = calibration.depth_scale
+    if depth.dtype.kind == "f" and scale and len(sample) and np.median(sample) / scale >= MIN_DISTANCE:
+        depth = depth / np.float32(scale)
     scene = Scene(rgb, depth, camera)
     if calibration.depth_scale is None and depth.dtype.kind != "f":
         levels = np.unique(sample)
