@@ -1,6 +1,7 @@
-"""Recipes: the only code that wires the stages together. To add one, write its file and list it here."""
+"""Recipes: the only code that wires the stages together. To add one, write its file."""
 
-from pkgutil import resolve_name
+from pkgutil import iter_modules, resolve_name
+from string import digits
 from typing import TYPE_CHECKING
 
 from tagmask.errors import InputError
@@ -8,11 +9,12 @@ from tagmask.errors import InputError
 if TYPE_CHECKING:
     from tagmask.recipes.base import Recipe
 
-# Each is imported when it is first asked for.
+_SHARED_MODULES = ("base", "settings", "state")
+# Every other module is a recipe, imported when it is first asked for: `my_idea` holds `MyIdeaRecipe`.
 RECIPES = {
-    "default": "tagmask.recipes.default:DefaultRecipe",
-    "kanezaki2011": "tagmask.recipes.kanezaki2011:KanezakiRecipe",
-    "pantofaru2008": "tagmask.recipes.pantofaru2008:PantofaruRecipe",
+    name: f"{__name__}.{name}:{name.rstrip(digits).title().replace('_', '')}Recipe"
+    for _, name, _ in iter_modules(__path__)
+    if name not in _SHARED_MODULES
 }
 
 
