@@ -109,3 +109,12 @@ def test_a_wrong_tag_and_a_missing_one_are_doubted():
     scenes[0] = replace(scenes[0], supervision=scenes[1].supervision)  # it holds a and b, but says a and c
     doubts = assign(scenes, vectors, SCALE, len(CLASSES), background=True).doubts
     assert np.argwhere(doubts > 0.5).tolist() == [[0, 2], [0, 3]]
+
+
+def test_without_background_what_a_scene_fails_to_tag_is_not_taught_as_another_class():
+    pairs = [*combinations(range(1, 5), 2)] * 3
+    made = [built(n, (*pair, *pair, *pair), "tags", CLASSES[1:]) for n, pair in enumerate(pairs)]
+    scenes, vectors, truths = map(list, zip(*made, strict=True))
+    scenes[0] = replace(scenes[0], supervision=built(0, (1,), "tags", CLASSES[1:])[0].supervision)
+    beliefs = assign(scenes, vectors, SCALE, 4, background=False).beliefs[0]
+    assert_array_equal(beliefs.any(axis=1), truths[0] == 1)

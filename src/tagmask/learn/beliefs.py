@@ -48,6 +48,8 @@ class SceneBeliefs:
         self.affinity = affinity / affinity.sum(axis=1, keepdims=True)
         periphery = self.affinity @ scene.periphery + _LEAST_PERIPHERY
         self.salience = scene.salience - np.log(periphery / (TYPICAL_PERIPHERY + _LEAST_PERIPHERY))
+        # Other scenes can neither confirm nor deny a class that hardly any of them has.
+        self.vouched = np.minimum(contrast.witnesses / FULL_WITNESSES, 1)
 
         self.members = np.zeros((len(scene), len(self.own.groups)), bool)
         self.group_labels = np.zeros((len(self.own.groups), len(self.labels)), np.float32)
@@ -105,8 +107,7 @@ class SceneBeliefs:
     def spread(self, reference_beliefs: np.ndarray) -> None:
         """Take on the beliefs of alike instances, here and in other scenes."""
         outlook, contrast = self.outlook, self.contrast
-        # Other scenes cannot vouch for a class that hardly any of them has.
-        across = outlook.across_scenes * np.minimum(contrast.witnesses / FULL_WITNESSES, 1)
+        across = outlook.across_scenes * self.vouched
         self._believe(
             outlook.within_scene * self._log_odds(self.affinity @ self.beliefs)
             + across * self._log_odds(contrast.average(reference_beliefs)[:, self.labels])
@@ -126,11 +127,15 @@ class SceneBeliefs:
         self._believe(log_odds)
 
     def withdraw_contradicted(self, reference_beliefs: np.ndarray) -> None:
-        """Say nothing of a whole object whose likes elsewhere are of another class: a tag may be wrong."""
+        """Say nothing of an instance whose likes elsewhere are of other classes: a tag may be wrong.
+
+        This is for whole objects, and for scenes with no background to take what their tags omit.
+        """
+        whole = self.scene.whole
         others = self.contrast.average(reference_beliefs)
-        others[:, self.labels] *= 1 - self.beliefs
-        rival = others[:, int(self.background) :].max(axis=1)
-        self.beliefs[(rival > CONTRADICTED) & self.scene.whole & ~self.own.settled] = 0
+        others[:, self.labels] *= (1 - self.beliefs) * whole[:, None]
+        against = others[:, int(self.background) :].sum(axis=1) * (self.beliefs @ self.vouched)
+        self.beliefs[(against > CONTRADICTED) & (whole | (not self.background)) & ~self.own.settled] = 0
 
     def _log_odds(self, shares: np.ndarray) -> np.ndarray:
         """Against background, which also takes the share of the classes that this scene lacks."""

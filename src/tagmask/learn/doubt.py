@@ -7,7 +7,7 @@ from scipy.special import expit
 MISTAKES = 0.03
 MISTAKES_WEIGHT = 40  # as if seen on this many tags
 LEAST_SCENES = 4
-MOST_SEPARATION = 3.5  # in standard deviations; real tails are heavier than a Gaussian's
+MOST_SEPARATION = 3.2  # in standard deviations; real tails are heavier than a Gaussian's
 RIDGE = 0.3
 
 
@@ -61,7 +61,10 @@ def _log_ratios(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
     """The log likelihood ratio of each class being there."""
     (low, with_it, _), (_, without, high) = (_percentiles(evidence, side) for side in (tagged, ~tagged))
     gap = np.maximum(with_it - without, 0)
-    spread = np.max([with_it - low, high - without, gap / MOST_SEPARATION + 1e-6], axis=0)
+    # Pooled, because a few wrong tags would be much of a rare class, and hide in its own spread.
+    share = tagged.mean(axis=0)
+    pooled = share * (with_it - low) + (1 - share) * (high - without)
+    spread = np.maximum(pooled, gap / MOST_SEPARATION + 1e-6)
     return (evidence - (with_it + without) / 2) * gap / spread**2
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from tagmask.dataset import Record
 from tagmask.learn.assignment import Assignment
 
-MENDED = 0.5  # a tag with more doubt is added or removed, for training only
+MENDED = 0.4  # a tag with more doubt is added or removed, for training only
 SET_ASIDE = 0.5  # a scene with more doubt, after any mending, teaches nothing
-CARELESS = 0.05  # the share of scenes to mend above which a second pass pays
+CARELESS = 0.04  # the share of scenes to mend above which a second pass pays
 
 
 def mend_tags(records: Sequence[Record], doubts: np.ndarray, classes: Sequence[str]) -> dict[int, Record]:

@@ -15,6 +15,7 @@ from tagmask.recipes.default.examples import Samples
 SHARPNESS = 2.7
 SALIENCE_WEIGHT = 0.45
 BIAS = -0.35
+KNOWN_SHARE = 0.5  # of a sample, that must lie in instances with a belief
 
 
 def sample_targets(
@@ -23,7 +24,7 @@ def sample_targets(
     """(samples, classes): as drawn, or else the beliefs of their instances within what they allow."""
     own, labels = samples.supervision, instances.supervision.labels
     shares = samples.overlap @ beliefs
-    known = shares.any(axis=1, keepdims=True)
+    known = shares.sum(axis=1, keepdims=True) > KNOWN_SHARE
     if samples.salience is not None:
         shares = (shares + LEAST_SHARE) ** SHARPNESS
         if classes[labels[0]] == BACKGROUND:
