@@ -31,7 +31,7 @@ from tagmask.run.runner import Runner
 BAD_IOU, GOOD_IOU = 30, 70
 FALSE_ALARMS = 10  # a threshold is set to flag this percentage of the good classes that it is set on
 NOISE = 0.1
-NOISE_SEEDS = 2
+NOISE_SEEDS = 5
 BINS = 15
 SUBJECT_PHOTOS = 20
 SUBJECTS = {"voc2007": "dog cat bird aeroplane bus horse", "msrc": "cow car sign road sky grass tree water"}
@@ -104,23 +104,24 @@ def _errors(out: tagmask.OutputFolder, data: Dataset) -> tuple[float, float, flo
 
 
 def noise(splits: Sequence[Split]) -> None:
-    header = ("set", "clean mIoU", "with noise", "fall", "altered scenes listed", "others listed")
+    header = ("set", "clean mIoU", "mean fall", "worst fall", "altered scenes listed", "others listed")
     print_table(header, map(_noise_row, splits))
 
 
 def _noise_row(split: Split) -> tuple[object, ...]:
     clean = split.labelled("tags")
-    before = tagmask.evaluate(tagmask.train(clean, background=split.background), split.score).miou
-    after, counts = [], np.zeros(3, int)
+    before, after, counts = [], [], np.zeros(3, int)
     for seed in range(NOISE_SEEDS):
         noisy, altered = with_mistakes(clean, np.random.default_rng(seed))
-        model = tagmask.train(noisy, background=split.background)
-        after.append(tagmask.evaluate(model, split.score).miou)
+        for data, scores in ((clean, before), (noisy, after)):
+            model = tagmask.train(data, background=split.background, seed=seed)
+            scores.append(tagmask.evaluate(model, split.score).miou)
         listed = {suspect.scene for suspect in model.trust.suspect_tags}
         counts += len(listed & altered), len(altered), len(listed - altered)
     others = NOISE_SEEDS * len(clean) - counts[1]
-    mean = float(np.mean(after))
-    return split.name, before, mean, before - mean, f"{counts[0]} of {counts[1]}", f"{counts[2]} of {others}"
+    falls = np.subtract(before, after)
+    listings = f"{counts[0]} of {counts[1]}", f"{counts[2]} of {others}"
+    return split.name, float(np.mean(before)), float(falls.mean()), float(falls.max()), *listings
 
 
 def with_mistakes(data: Dataset, rng: np.random.Generator) -> tuple[Dataset, set[str]]:

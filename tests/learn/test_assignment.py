@@ -63,10 +63,10 @@ def test_every_mixture_of_labels_finds_the_objects_within_what_it_allows(kinds):
     assert np.mean(right) > 0.95
 
 
-def test_without_background_every_instance_has_a_tagged_class():
+def test_without_background_an_instance_has_a_tagged_class_or_is_withdrawn():
     scenes, truths, found = run(["tags"], CLASSES[1:])
     for scene, truth, beliefs in zip(scenes, truths, found.beliefs, strict=True):
-        assert_allclose(beliefs.sum(axis=1), 1, atol=1e-5)
+        assert_allclose(beliefs.sum(axis=1), beliefs.any(axis=1) | (truth > 0), atol=1e-5)
         assert_array_equal(1 + scene.supervision.labels[beliefs.argmax(axis=1)][:8], truth[:8])
 
 
