@@ -19,7 +19,7 @@ def scenes(noise):
 def test_just_the_altered_tags_are_doubted():
     signs, summaries, truth = scenes(0.1)
     altered = np.arange(truth.size).reshape(truth.shape) % 37 == 0
-    assert ((doubt_tags(signs, summaries, truth ^ altered) > 0.5) == altered).all()
+    assert ((doubt_tags(signs, summaries, truth ^ altered) > 0.25) == altered).all()
 
 
 def test_weak_evidence_or_too_few_scenes_doubt_nothing():

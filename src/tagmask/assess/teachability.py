@@ -121,7 +121,7 @@ def _part(first: str, second: str, marking: str = "click") -> str:
 def _common(name: str, count: int, scenes: int, background: bool) -> Gap:
     """Without a background class, the class that is everywhere is whatever no other class explains."""
     share = "every scene" if count == scenes else f"{count:,} of the {scenes:,} scenes"
-    cure = f"Add {ENOUGH_SCENES} scenes without it, or click or box it once."
+    cure = f"Add {ENOUGH_SCENES} scenes without it, or draw a box around it once."
     if background and count >= EVERYWHERE * scenes and scenes - count < ENOUGH_SCENES:
         finding = f"{name!r} is on {share}, so tags can only teach it if it is plainly their subject."
         return Gap("everywhere", (name,), finding, cure)

@@ -232,6 +232,7 @@ def test_two_tables_must_agree_unless_one_is_called_tags(tmp_path):
     build(tmp_path, "a.jpg", files={"labels.csv": "a.jpg,cat\n", "old_labels.csv": "a.jpg,dog\n"})
     assert "labels differ" in errors_in(tmp_path)[0]
     assert tags_in(build(tmp_path, files={"tags.csv": "a.jpg,bird\n"})) == {"a": {"bird"}}
+    assert sum("is not read" in note for note in notes_in(tmp_path)) == 2
 
 
 def test_a_rare_name_near_a_common_one_is_a_likely_typo(folder):

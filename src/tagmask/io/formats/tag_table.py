@@ -29,8 +29,11 @@ def in_order(files: Sequence[LabelFile], survey: Survey) -> list[list[LabelFile]
     """
     tables = [file for file in files if recognises(file, survey)]
     homes = {file.path.parent for file in tables if is_own(file)}
-    tables = [file for file in tables if is_own(file) or homes.isdisjoint(file.path.parents)]
-    return [[file for file in tables if _is_likely(file) == likely] for likely in (True, False)]
+    used = [file for file in tables if is_own(file) or homes.isdisjoint(file.path.parents)]
+    for file in tables:
+        if file not in used and _is_likely(file):
+            survey.note("is not read, because a table called `tags` is the only source of tags", file.path)
+    return [[file for file in used if _is_likely(file) == likely] for likely in (True, False)]
 
 
 def recognises(file: LabelFile, survey: Survey) -> bool:
