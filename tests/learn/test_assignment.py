@@ -118,3 +118,13 @@ def test_without_background_what_a_scene_fails_to_tag_is_not_taught_as_another_c
     scenes[0] = replace(scenes[0], supervision=built(0, (1,), "tags", CLASSES[1:])[0].supervision)
     beliefs = assign(scenes, vectors, SCALE, 4, background=False).beliefs[0]
     assert_array_equal(beliefs.any(axis=1), truths[0] == 1)
+
+
+def test_a_scene_is_not_contradicted_because_its_near_duplicates_were_left_out():
+    rng = np.random.default_rng(0)
+    usual, other, look_alike = KINDS[0], KINDS[1], KINDS[0] + KINDS[2]
+    looks = [usual] * 10 + [other] * 3 + [look_alike] * 6
+    vectors = [unit(look + rng.normal(0, 0.02, (SIZE, 32))).astype(np.float32) for look in looks]
+    tagged = [built(0, (label,), "tags", CLASSES[1:3])[0] for label in [1] * 13 + [2] * 6]
+    scenes = [replace(scene, features=features) for scene, features in zip(tagged, vectors, strict=True)]
+    assert np.all(assign(scenes, vectors, SCALE, 2, background=False).beliefs[:10])

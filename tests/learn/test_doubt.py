@@ -39,3 +39,10 @@ def test_the_auc_counts_ties_as_half_and_needs_two_of_each_kind():
     evidence = signs[0, :, 0].round()
     assert held_out_auc(evidence, truth[:, 0]) == pytest.approx(roc_auc_score(truth[:, 0], evidence))
     assert held_out_auc(evidence, np.arange(120) > 0) is None
+
+
+def test_a_sign_that_says_nothing_of_a_class_cannot_outvote_the_others():
+    signs, summaries, truth = scenes(0.1)
+    blank = np.zeros((1, *truth.shape))
+    blank[0, :2] = 0.5
+    assert doubt_tags(np.vstack([signs, blank]), summaries, truth).max() < 0.25

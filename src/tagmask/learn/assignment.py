@@ -35,7 +35,7 @@ class Assignment:
 
     Attributes
     ----------
-    beliefs : for each scene, (n, L) probabilities of its own classes; a row of 0 where nothing is known.
+    beliefs : for each scene, (n, L) probabilities of its own classes; a row of 0 teaches nothing.
     presence : (scenes, classes), each scene's evidence for each class, from the other scenes alone.
     doubts : (scenes, classes), the probability that the tag is wrong or missing.
     """

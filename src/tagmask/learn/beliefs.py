@@ -56,6 +56,7 @@ class SceneBeliefs:
         for number, group in enumerate(self.own.groups):
             self.members[group.members, number] = True
             self.group_labels[number, group.label] = 1
+        # Log odds that no step wears away.
         self.standing = BOXED * self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
         self.seeds = np.zeros(self.own.allowed.shape, np.float32)
         self.choose_seeds(np.zeros((len(self.labels), vectors.shape[1]), np.float32))
@@ -76,7 +77,7 @@ class SceneBeliefs:
             shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
         drawn = self.own.drawn * self.scene.weights[:, None]
         drawn /= np.maximum(drawn.sum(axis=0), 1e-9)
-        # A click marks a mistake, which is no typical part, so it is the seed only of a class with no group.
+        # A click marks a mistake, not a typical part. So what is drawn seeds only a class with no group.
         self.seeds = np.where(self.group_labels.any(axis=0), shares @ self.group_labels, drawn).astype(
             np.float32
         )
@@ -88,7 +89,8 @@ class SceneBeliefs:
 
     def weigh_evidence(self, outlook: Outlook, reference_salience: np.ndarray) -> None:
         """Form the first beliefs."""
-        self.outlook, scene, contrast = outlook, self.scene, self.contrast
+        self.outlook = outlook
+        scene, contrast = self.scene, self.contrast
         salience = (self.salience + contrast.average(reference_salience)) / 2
         # The smallest clusters lie along edges, where a token of background takes after the object.
         size = np.log(scene.weights * len(scene)) * ~scene.whole
@@ -134,7 +136,9 @@ class SceneBeliefs:
         whole = self.scene.whole
         others = self.contrast.average(reference_beliefs)
         others[:, self.labels] *= (1 - self.beliefs) * whole[:, None]
-        against = others[:, int(self.background) :].sum(axis=1) * (self.beliefs @ self.vouched)
+        # Near-duplicates would have been the best defence, and were not heard.
+        fairness = self.beliefs @ (self.vouched * self.contrast.heard)
+        against = others[:, int(self.background) :].sum(axis=1) * fairness
         self.beliefs[(against > CONTRADICTED) & (whole | (not self.background)) & ~self.own.settled] = 0
 
     def _log_odds(self, shares: np.ndarray) -> np.ndarray:

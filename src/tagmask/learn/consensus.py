@@ -9,7 +9,6 @@ from tagmask.learn.head import Head, balanced, fit_head
 from tagmask.learn.instances import Instances
 
 STEPS = 150  # with more, it remembers each scene's mistakes
-DRAWN_WEIGHT = 8.0
 
 
 def fit_consensus(
@@ -18,7 +17,7 @@ def fit_consensus(
     """Fit to each scene's (n, L) beliefs. `scale` is as for `fit_head`."""
     pairs = list(zip(scenes, beliefs, strict=True))
     targets = sparse.vstack([scene.supervision.sparse(belief, classes) for scene, belief in pairs], "csr")
-    weights = np.hstack([s.weights * np.where(s.supervision.settled, DRAWN_WEIGHT, 1) for s in scenes])
+    weights = np.hstack([scene.weights * scene.supervision.authority for scene in scenes])
     features = np.vstack([scene.features for scene in scenes])
     steps = round(STEPS * max(1, classes / 25) ** 0.5)
     return fit_head(features, targets, balanced(weights, targets), scale, steps=steps, seed=seed)

@@ -52,9 +52,10 @@ def _percentiles(evidence: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def _standardised(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
-    """Scaled so that a typical scene with the tag has 1 more than one without."""
+    """Scaled so that a typical scene with the tag has 1 more than one without, or less amid much noise."""
     with_it, without = (_percentiles(evidence, side)[1] for side in (tagged, ~tagged))
-    return evidence / np.maximum(with_it - without, 1e-3)
+    gap = with_it - without
+    return evidence * (gap > 0) / np.maximum(gap, evidence.std(axis=0) + 1e-6)
 
 
 def _log_ratios(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ from scipy import sparse
 from tagmask.once import once
 from tagmask.supervision import Group, Supervision
 
+DRAWN_WEIGHT = 7.0
+
 
 @dataclass(frozen=True, eq=False)
 class OwnClasses:
@@ -60,6 +62,11 @@ class OwnClasses:
     def settled(self) -> np.ndarray:
         """(n,) bool: the instances that a mask speaks of."""
         return np.any(self.drawn, axis=1)
+
+    @property
+    def authority(self) -> np.ndarray:
+        """(n,) how much each row teaches: more if it is drawn than if its class is inferred."""
+        return np.where(self.settled, DRAWN_WEIGHT, 1)
 
 
 @dataclass(frozen=True, eq=False)

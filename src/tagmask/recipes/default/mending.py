@@ -30,5 +30,6 @@ def mend_tags(records: Sequence[Record], doubts: np.ndarray, classes: Sequence[s
 def set_aside(last: Assignment, first: Assignment) -> Assignment:
     """The `last` pass's beliefs, in the scenes that it trusts, and what `first` made of the given tags."""
     trusted = last.doubts.max(axis=1) <= SET_ASIDE
+    trusted |= not trusted.any()
     beliefs = [belief * kept for belief, kept in zip(last.beliefs, trusted, strict=True)]
     return Assignment(beliefs, first.presence, np.where(first.doubts > MENDED, first.doubts, last.doubts))

@@ -19,7 +19,7 @@ from tagmask.learn.instances import Instances
 from tagmask.recipes.default.examples import Example
 
 LEAST_LIFT = 0.5  # log ratio of the subject's attention to the rest's
-LEAST_SHARE = 0.6  # of the attention on all that is not background
+LEAST_ATTENTION = 0.6  # of the attention on all that is not background
 # The held-out evidence that the same thing recurs, where a large lift makes up for a little.
 LEAST_RECURRENCE = 0.25
 LIFT_WEIGHT = 0.04
@@ -81,7 +81,7 @@ def is_subject(label: int, examples: Sequence[Example], assignment: Assignment) 
     if not looks:
         return False
     lift, share, recurrence = np.median(measures, axis=0)
-    stands_out = lift >= LEAST_LIFT and share >= LEAST_SHARE
+    stands_out = lift >= LEAST_LIFT and share >= LEAST_ATTENTION
     recurs = recurrence + LIFT_WEIGHT * lift >= LEAST_RECURRENCE
     return bool(stands_out and recurs and _likeness(np.array(looks)) >= LEAST_LIKENESS)
 

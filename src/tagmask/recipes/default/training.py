@@ -22,7 +22,6 @@ from tagmask.recipes.default.targets import sample_targets
 from tagmask.run.cache import Arrays
 from tagmask.run.threads import map_in_threads, serial_libraries
 
-DRAWN_WEIGHT = 7.0  # a drawn sample, against one whose class was inferred
 STEPS = 600
 
 
@@ -79,7 +78,7 @@ def _teach(
     taught = [(e.samples[kind], e.instances, belief) for e, belief in lessons if kind in e.samples]
     targets = sparse.vstack([sample_targets(*parts, classes) for parts in taught], format="csr")
     features = np.vstack([samples.features for samples, *_ in taught])
-    weights = np.hstack([s.weights * np.where(s.supervision.settled, DRAWN_WEIGHT, 1) for s, *_ in taught])
+    weights = np.hstack([samples.weights * samples.supervision.authority for samples, *_ in taught])
     if not (weights @ targets).any():
         return {}
     weights = balanced(weights, targets)
