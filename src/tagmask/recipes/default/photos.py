@@ -16,7 +16,7 @@ from tagmask.segment.graph_based import felzenszwalb
 
 SCALES = (30, 100, 300)
 LEAST_SIZES = (6, 15, 40)
-VOTE_WEIGHT = 0.8
+VOTE_WEIGHT = 0.75
 DETAIL_WINDOW = 2 * FINE + 5
 LEAST_GAIN = 0.1
 # Only classes that reach this probability somewhere are carried on to the pixels.
