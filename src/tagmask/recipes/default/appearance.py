@@ -1,5 +1,6 @@
 """What a photo looks like, token by token."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -52,6 +53,11 @@ class Eye:
     def key(self) -> str:
         """All that the tokens depend on, for the cache."""
         return f"{weights_hash(self.backbone)} {PASSES[self.quality]}"
+
+    @property
+    def fineness(self) -> float:
+        """The log ratio of its tokens to those of the default quality."""
+        return math.log(PASSES[self.quality][0] / PASSES["balanced"][0])
 
     def __call__(self, scene: Callable[[], Scene], memo: Memo) -> Appearance:
         arrays = memo(f"tokens {self.key}", lambda: self._look(scene().rgb, memo))

@@ -36,6 +36,7 @@ class Samples:
     weights : (n,) the share of the scene that each stands for.
     overlap : (n, instances), how much of its belief each inherits from each instance.
     salience : (n,) for tokens, as for `Instances`.
+    fineness : for tokens, that of the `Eye` that saw them.
     """
 
     features: np.ndarray
@@ -43,6 +44,7 @@ class Samples:
     overlap: np.ndarray
     supervision: OwnClasses
     salience: np.ndarray | None = None
+    fineness: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +157,9 @@ class Describer:
         rows = np.flatnonzero(rng.random(len(grid)) < chances)
         weights = 1 / (chances[rows] * len(grid))
         salience = np.log(look.attention.ravel()[rows] + 1e-6)
-        return Samples(look.features[rows], weights, overlap[rows], own.subset(rows), salience)
+        return Samples(
+            look.features[rows], weights, overlap[rows], own.subset(rows), salience, self.eye.fineness
+        )
 
     def _solids(
         self, geometry: Geometry, overlap: np.ndarray, labels: Labels, **features: np.ndarray

@@ -15,6 +15,7 @@ from tagmask.recipes.default.examples import Samples
 SHARPNESS = 2.7
 SALIENCE_WEIGHT = 0.45
 BIAS = -0.35
+FINENESS_WEIGHT = 0.9  # on a finer grid the segments are smaller, and take less off
 KNOWN_SHARE = 0.5  # of a sample, that must lie in instances with a belief
 
 
@@ -28,7 +29,8 @@ def sample_targets(
     if samples.salience is not None:
         shares = (shares + LEAST_SHARE) ** SHARPNESS
         if classes[labels[0]] == BACKGROUND:
-            shares[:, 1:] *= _attention_odds(samples.salience, instances, beliefs[:, 1:])
+            lift = samples.salience[:, None] - _typical_salience(instances, beliefs[:, 1:])
+            shares[:, 1:] *= np.exp(BIAS - FINENESS_WEIGHT * samples.fineness + SALIENCE_WEIGHT * lift)
     inherited = instances.supervision.widened(shares, len(classes))[:, own.labels]
     floor = 1e-6  # for a sample that alone allows only background
     shares = np.where(own.settled[:, None], own.drawn, (inherited + floor) * own.allowed * known)
@@ -36,8 +38,7 @@ def sample_targets(
     return own.sparse(shares, len(classes))
 
 
-def _attention_odds(salience: np.ndarray, instances: Instances, beliefs: np.ndarray) -> np.ndarray:
-    """(samples, L) factors, from how each sample stands out beside the surest part of each class."""
+def _typical_salience(instances: Instances, beliefs: np.ndarray) -> np.ndarray:
+    """(L,) that of the surest part of each class."""
     core = beliefs**3 * instances.weights[:, None]
-    typical = instances.salience @ core / (core.sum(axis=0) + 1e-9)
-    return np.exp(BIAS + SALIENCE_WEIGHT * (salience[:, None] - typical))
+    return instances.salience @ core / (core.sum(axis=0) + 1e-9)
