@@ -7,6 +7,7 @@ seed, every second fold, and every second scene of a large validation set.
 """
 
 import argparse
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
@@ -22,7 +23,7 @@ from tagmask.learn import assignment, beliefs
 from tagmask.recipes.default import layout, targets
 from tagmask.recipes.default.examples import Describer
 
-RUNS = ("voc2007 tags", "voc2007 few", "msrc tags", "osd tags", "tiles tags", "tiles masks")
+RUNS = ("voc2007 tags", "msrc tags", "osd tags", "tiles tags", "tiles masks")
 PHOTO_TAGS = ("voc2007 tags", "msrc tags", "tiles tags")
 TAGS = (*PHOTO_TAGS, "osd tags")
 PHOTOS = (*PHOTO_TAGS, "tiles masks")
@@ -51,7 +52,6 @@ PARTS = {
         PHOTO_TAGS,
     ),
     "the check alone": ([patch.multiple(beliefs, OWN_WEIGHT=0, FINAL_BIAS=1.1)], PHOTO_TAGS),
-    "advice from drawn scenes": ([patch.object(beliefs, "TUTOR_WEIGHT", 0)], ["voc2007 few"]),
     "the vote and attention in teaching": (
         [
             patch.object(Describer, "_of_photo", by_clusters_alone),
@@ -92,6 +92,7 @@ def rows(root: Path) -> Iterator[tuple[object, ...]]:
 
 
 def main() -> None:
+    logging.getLogger("tagmask").setLevel(logging.ERROR)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     print_table(("without", *RUNS), rows(parser.parse_args().data))

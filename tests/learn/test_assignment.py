@@ -12,7 +12,6 @@ from tagmask import Box, Labels, Mask, Regions
 from tagmask.arrays import unit
 from tagmask.learn.assignment import assign
 from tagmask.learn.instances import Instances, OwnClasses
-from tagmask.learn.tutor import fit_tutor
 from tagmask.supervision import project
 
 CLASSES = ("background", "a", "b", "c", "d")
@@ -86,19 +85,6 @@ def test_a_class_on_one_scene_is_found():
     scenes, vectors, truths = zip(*(built(n, pair, "tags") for n, pair in enumerate(pairs)), strict=True)
     beliefs = assign(scenes, vectors, SCALE, len(CLASSES), background=True).beliefs[-1]
     assert_array_equal(scenes[-1].supervision.labels[beliefs.argmax(axis=1)] == 4, truths[-1] == 4)
-
-
-def test_drawn_scenes_tutor_the_classes_that_they_show_and_clicks_do_not():
-    def tutor_of(kind):
-        made = [built(0, (1, 2), kind), built(1, (1, 3), kind), built(2, (1, 4), "tags")]
-        scenes, vectors, truths = zip(*made, strict=True)
-        return fit_tutor(scenes, vectors, len(CLASSES), 0), vectors[-1], truths[-1]
-
-    tutor, vectors, truth = tutor_of("masks")
-    assert tutor.knows.tolist() == [True, True, False, False, False]
-    chosen = tutor.probabilities(vectors, np.array([0, 1])).argmax(axis=1)
-    assert_array_equal(chosen[truth != 4], truth[truth != 4])
-    assert tutor_of("clicks")[0] is None
 
 
 def test_a_wrong_tag_and_a_missing_one_are_doubted():

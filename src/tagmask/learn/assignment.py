@@ -3,8 +3,7 @@
 1. Each tag or box picks its *seeds*: the instances that best contrast with scenes that lack the class
    and best match the class's prototype. Classes compete, so two never share a seed.
 2. Seeds, contrast and salience give each instance its first evidence.
-3. Beliefs spread between alike instances, within the scene and across scenes. Masks stay as drawn,
-   and a classifier of the drawn scenes advises on the others.
+3. Beliefs spread between alike instances, within the scene and across scenes. Masks stay as drawn.
 4. A classifier of all those beliefs keeps what the scenes agree on, and stricter beliefs check it.
 
 No classifier is trained on the tags themselves: one flexible enough to be useful learns that grass means cow.
@@ -23,7 +22,6 @@ from tagmask.learn.contrast import Reference
 from tagmask.learn.cues import AMONG_WHOLES, GENEROUS, STRICT, Outlook
 from tagmask.learn.doubt import doubt_tags
 from tagmask.learn.instances import Instances
-from tagmask.learn.tutor import fit_tutor
 
 SEED_ROUNDS = 3
 SPREAD_ROUNDS = 3
@@ -67,9 +65,6 @@ def assign(
     reference = Reference(vectors, [s.supervision for s in scenes], classes, np.random.default_rng(seed))
     contrasts = list(map(lambda scene: reference.compare(*scene), [*enumerate(vectors)]))
     states = [SceneBeliefs(*parts, background) for parts in zip(scenes, vectors, contrasts, strict=True)]
-    if tutor := fit_tutor(scenes, vectors, classes, seed):
-        for state in states:
-            state.consult(tutor)
     _choose_seeds(states, classes)
     salience = reference.gather([state.salience for state in states])
 

@@ -7,7 +7,6 @@ from tagmask.arrays import unit
 from tagmask.learn.contrast import Contrast
 from tagmask.learn.cues import Outlook
 from tagmask.learn.instances import Instances
-from tagmask.learn.tutor import Tutor
 
 TYPICAL_PERIPHERY = 0.13
 # No share counts as less than these in a logarithm, so that one cue cannot veto the rest.
@@ -26,9 +25,7 @@ WITHIN_SPREAD = 0.17
 FULL_WITNESSES = 3
 CONTRADICTED = 0.55
 
-# Log odds that are added at every step.
-BOXED = 0.2
-TUTOR_WEIGHT = 0.5
+BOXED = 0.2  # log odds that a box adds, which no step wears away
 
 # The final log odds.
 CONSENSUS_WEIGHT = 0.61
@@ -56,8 +53,7 @@ class SceneBeliefs:
         for number, group in enumerate(self.own.groups):
             self.members[group.members, number] = True
             self.group_labels[number, group.label] = 1
-        # Log odds that no step wears away.
-        self.standing = BOXED * self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
+        self.box_odds = BOXED * self.group_labels[[group.boxed for group in self.own.groups]].any(axis=0)
         self.seeds = np.zeros(self.own.allowed.shape, np.float32)
         self.choose_seeds(np.zeros((len(self.labels), vectors.shape[1]), np.float32))
 
@@ -81,11 +77,6 @@ class SceneBeliefs:
         self.seeds = np.where(self.group_labels.any(axis=0), shares @ self.group_labels, drawn).astype(
             np.float32
         )
-
-    def consult(self, tutor: Tutor) -> None:
-        """Hear what the drawn scenes say of the classes that they show."""
-        advice = self._log_odds(tutor.probabilities(self.vectors, self.labels))
-        self.standing = self.standing + TUTOR_WEIGHT * advice * tutor.knows[self.labels]
 
     def weigh_evidence(self, outlook: Outlook, reference_salience: np.ndarray) -> None:
         """Form the first beliefs."""
@@ -147,7 +138,7 @@ class SceneBeliefs:
         return np.log((shares + LEAST_SHARE) / (rest + LEAST_SHARE))
 
     def _believe(self, log_odds: np.ndarray) -> None:
-        odds = np.exp((log_odds + self.standing).clip(-25, 25), dtype=np.float32)
+        odds = np.exp((log_odds + self.box_odds).clip(-25, 25), dtype=np.float32)
         odds[:, : int(self.background)] = 1
         odds = np.where(self.own.settled[:, None], self.own.drawn, odds * self.own.allowed)
         self.beliefs = odds / np.maximum(odds.sum(axis=1, keepdims=True), np.float32(1e-30))
