@@ -8,7 +8,7 @@ from scipy import sparse
 from tagmask.learn.head import Head, balanced, fit_head
 from tagmask.learn.instances import Instances
 
-STEPS = 150  # with more, it remembers each scene's mistakes
+STEPS = 150  # more gain nothing
 
 
 def fit_consensus(
