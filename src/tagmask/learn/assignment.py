@@ -89,12 +89,13 @@ def assign(
         if not state.scene.whole.any():
             state.conclude(logits)
 
-    beliefs = reference_beliefs()
+    beliefs, echoes = reference_beliefs(), []
     for state in states:
-        state.withdraw_contradicted(beliefs)
+        elsewhere = state.contrast.average(beliefs)
+        echoes.append(elsewhere.max(axis=0))
+        state.withdraw_contradicted(elsewhere)
     presence = np.stack([contrast.presence for contrast in contrasts])
-    echoes = np.stack([contrast.average(beliefs).max(axis=0) for contrast in contrasts])
-    doubts = _doubts(scenes, np.stack([presence, np.stack(recognised), echoes]), scale)
+    doubts = _doubts(scenes, np.array([presence, recognised, echoes]), scale)
     return Assignment([state.beliefs for state in states], presence, doubts)
 
 
@@ -111,7 +112,7 @@ def _doubts(scenes: Sequence[Instances], signs: np.ndarray, scale: np.ndarray) -
     """Only tags are doubted: what was boxed or drawn was looked at with more care."""
     labels = [scene.supervision for scene in scenes]
     complete = np.array([own.complete for own in labels])
-    holds = np.array([np.bincount(own.labels, minlength=signs.shape[2]) > 0 for own in labels])
+    holds = np.array([own.holds(signs.shape[2]) for own in labels])
     means = np.stack([s.emphasis @ as_float32(s.features) / s.emphasis.sum() for s in scenes])
     summaries = unit((means - means.mean(axis=0)) * scale)
     doubts = np.zeros(holds.shape, np.float32)

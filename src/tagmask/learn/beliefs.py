@@ -119,13 +119,14 @@ class SceneBeliefs:
             log_odds += FINAL_BIAS - PEAK_WEIGHT * (softmax(height, axis=0) * log_odds).sum(axis=0)
         self._believe(log_odds)
 
-    def withdraw_contradicted(self, reference_beliefs: np.ndarray) -> None:
+    def withdraw_contradicted(self, elsewhere: np.ndarray) -> None:
         """Say nothing of an instance whose likes elsewhere are of other classes: a tag may be wrong.
 
+        `elsewhere` is (n, classes), the mean beliefs about those likes.
         This is for whole objects, and for scenes with no background to take what their tags omit.
         """
         whole = self.scene.whole
-        others = self.contrast.average(reference_beliefs)
+        others = elsewhere.copy()
         others[:, self.labels] *= (1 - self.beliefs) * whole[:, None]
         # Near-duplicates would have been the best defence, and were not heard.
         fairness = self.beliefs @ (self.vouched * self.contrast.heard)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from tagmask.learn.head import Head, balanced, fit_head
+from tagmask.learn.head import Head, balanced, fit_head, steps_for
 from tagmask.learn.instances import Instances
 
 STEPS = 150  # more gain nothing
@@ -19,5 +19,5 @@ def fit_consensus(
     targets = sparse.vstack([scene.supervision.sparse(belief, classes) for scene, belief in pairs], "csr")
     weights = np.hstack([scene.weights * scene.supervision.authority for scene in scenes])
     features = np.vstack([scene.features for scene in scenes])
-    steps = round(STEPS * max(1, classes / 25) ** 0.5)
+    steps = round(steps_for(classes, STEPS))
     return fit_head(features, targets, balanced(weights, targets), scale, steps=steps, seed=seed)

@@ -37,6 +37,11 @@ class Head:
         return mixed[:, :classes] + np.maximum(mixed[:, classes:], 0) @ self.second
 
 
+def steps_for(classes: int, steps: int) -> float:
+    """The `steps` that serve up to 25 classes, raised for more."""
+    return float(steps * max(1, classes / 25) ** 0.5)
+
+
 def balanced(weights: np.ndarray, targets: sparse.csr_array) -> np.ndarray:
     """The (n,) weights of rows, changed so that each class's total is raised to the power `BALANCE`."""
     totals = weights @ targets

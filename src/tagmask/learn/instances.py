@@ -46,6 +46,10 @@ class OwnClasses:
         """Some of the rows, without the groups."""
         return OwnClasses(self.labels, self.allowed[rows], self.drawn[rows], (), self.complete)
 
+    def holds(self, classes: int) -> np.ndarray:
+        """(classes,) bool: those that the labels say the scene holds."""
+        return np.bincount(self.labels, minlength=classes) > 0
+
     def widened(self, values: np.ndarray, classes: int) -> np.ndarray:
         """(n, L) values as (n, classes) float32, with 0 for the classes that the scene cannot hold."""
         wide = np.zeros((len(values), classes), np.float32)

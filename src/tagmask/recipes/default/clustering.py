@@ -1,4 +1,4 @@
-"""Cutting a picture into instances. No label is read, so all of this is cached."""
+"""Cutting a picture into instances. No label is read, so a photo's can be cached."""
 
 import numpy as np
 

@@ -19,11 +19,6 @@ CHECKED_SAMPLES = 25_000
 SAMPLES_PER_CLASS = 400
 
 
-def classes_held(examples: Sequence[Example], classes: int) -> np.ndarray:
-    """(scenes, classes) bool: what the labels say that each scene holds."""
-    return np.array([np.bincount(e.instances.supervision.labels, minlength=classes) > 0 for e in examples])
-
-
 def measure_classes(
     examples: Sequence[Example], assignment: Assignment, heads: Heads, holds: np.ndarray
 ) -> dict[str, ClassEvidence]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from tagmask.assess.verdicts import Evidence
 from tagmask.dataset import Record
 from tagmask.describe.weights import BACKBONES
@@ -38,7 +40,7 @@ class DefaultRecipe(Recipe):
                 object.__setattr__(self, "backbone", str(folder.absolute()))
 
     def fit(self, records: Sequence[Record], runner: Runner) -> None:
-        from tagmask.recipes.default.evidence import classes_held, measure_classes, suspect_tags
+        from tagmask.recipes.default.evidence import measure_classes, suspect_tags
         from tagmask.recipes.default.examples import Describer, Example
         from tagmask.recipes.default.mending import mend_tags, set_aside
         from tagmask.recipes.default.subjects import focus, is_subject
@@ -54,7 +56,7 @@ class DefaultRecipe(Recipe):
             return [focus(example, subjects) for example in runner.map(describer, some, "Describing")]
 
         examples = describe(records)
-        holds = classes_held(examples, len(classes))
+        holds = np.array([example.instances.supervision.holds(len(classes)) for example in examples])
         first = last = label_instances(examples, classes, seed, jobs)
         if mended := mend_tags(records, first.doubts, classes):
             for number, example in zip(mended, describe([*mended.values()]), strict=True):

@@ -12,7 +12,7 @@ from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND
 from tagmask.learn.assignment import Assignment, assign
 from tagmask.learn.embedding import fit_embedding
-from tagmask.learn.head import BATCH, balanced, fit_head
+from tagmask.learn.head import BATCH, balanced, fit_head, steps_for
 from tagmask.learn.novelty import fit_exemplars
 from tagmask.learn.pixel_gains import fit_pixel_gains
 from tagmask.recipes.default.examples import Example
@@ -82,7 +82,7 @@ def _teach(
     if not (weights @ targets).any():
         return {}
     weights = balanced(weights, targets)
-    steps = int(np.clip(100 * len(features) // BATCH, STEPS // 3, STEPS * max(1, len(classes) / 25) ** 0.5))
+    steps = int(np.clip(100 * len(features) // BATCH, STEPS // 3, steps_for(len(classes), STEPS)))
     scale = head_scale(kind, features)
     head = fit_head(features, targets, weights, scale, steps=steps, seed=seed)
     if kind == "photo":
