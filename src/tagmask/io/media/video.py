@@ -19,6 +19,7 @@ from tagmask.io.media.image_header import TURNS, turn_pixels
 from tagmask.io.media.images import check_size
 from tagmask.io.media.recordings import check_frame_count, file_version, frame_id
 from tagmask.scene import Scene
+from tagmask.util.wording import needs_extra
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"})
 
@@ -138,7 +139,10 @@ class _Player:
 
 
 def _open(path: Path) -> Any:
-    import av
+    try:
+        import av
+    except ImportError:
+        raise InputError(needs_extra("a video", "video")) from None
 
     try:
         # A playlist under a video's name must not reach the network.
