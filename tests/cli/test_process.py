@@ -50,7 +50,13 @@ def test_checking_photos_and_tags_waits_for_no_heavy_import(tmp_path):
     assert "cat" in result.stdout and not imported & {"scipy", "numba", "cv2", "sklearn", "tifffile", "av"}
 
 
-def test_predicting_imports_none_of_the_slowest_parts_of_scipy():
+def test_predicting_imports_no_slow_library_that_it_can_do_without():
     code = "import sys, tagmask.api.predicting, tagmask.recipes.default; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not set(imported.split()) & {"scipy.stats", "scipy.optimize", "sklearn"}
+    assert not set(imported.split()) & {
+        "scipy.stats",
+        "scipy.optimize",
+        "scipy.ndimage",
+        "sklearn",
+        "tifffile",
+    }

@@ -43,6 +43,7 @@ class Hub:
 def new_process():
     loader._find.cache_clear()
     loader._missing.cache_clear()
+    loader._failures.clear()
 
 
 @pytest.fixture
@@ -128,6 +129,15 @@ def test_a_loss_is_told_once_and_not_at_all_if_it_was_asked_for(hub, caplog, mon
     assert len(caplog.messages) == 1
     hub.online = True
     assert replace(PINNED, variable=None).missing("No masks") is None
+
+
+def test_several_losses_share_one_attempt_and_one_telling_of_the_cause(hub, caplog):
+    hub.online = False
+    first = PINNED.missing("No masks")
+    hub.online = True
+    assert PINNED.missing("No edges") == first.replace("No masks", "No edges")
+    assert caplog.messages == [first, "No edges, also for want of maker/net"]
+    assert not hub.downloads
 
 
 def test_a_folder_is_used_as_it_is(hub, tiny_backbone, monkeypatch):

@@ -13,7 +13,6 @@ from tagmask.combine.mosaic import Mosaic, NewImage, enlarged
 from tagmask.combine.stitching import pack_window, stitch
 from tagmask.dataset import Record
 from tagmask.errors import InputError, Problem
-from tagmask.io.media.tiff.tiled_tiff import TiledTiff
 from tagmask.io.media.window_records import (
     close_pictures,
     is_huge,
@@ -45,6 +44,8 @@ def is_spread(model: Model, record: Record) -> bool:
 
 def outline_large(model: Model, fingerprint: str, record: Record, runner: Runner) -> Mosaic:
     """The model's result within the record's labels, in `TiledTiff`s if it is huge, and else in arrays."""
+    from tagmask.io.media.tiff.tiled_tiff import TiledTiff
+
     shape, labels = photo_shape(record), replace(record.labels, corrections=None)
     assert shape is not None
     new_image: NewImage = TiledTiff if is_huge(record) else np.zeros

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt, find_objects
+import scipy
 
 from tagmask.combine.objects import measure_objects
 from tagmask.errors import InputError
@@ -78,7 +78,7 @@ def boxed_objects(ids: np.ndarray) -> Iterator[tuple[int, tuple[slice, ...]]]:
     used = np.zeros(IDS, bool)
     used[ids] = used[0] = True
     ranks = (np.cumsum(used) - 1).astype(np.uint16)
-    return zip(np.flatnonzero(used)[1:].tolist(), find_objects(ranks.take(ids)), strict=True)
+    return zip(np.flatnonzero(used)[1:].tolist(), scipy.ndimage.find_objects(ranks.take(ids)), strict=True)
 
 
 def overlay(below: LabelMaps, paint: LabelMaps, background: bool = True, *, tidy: bool = True) -> LabelMaps:
@@ -96,7 +96,11 @@ def overlay(below: LabelMaps, paint: LabelMaps, background: bool = True, *, tidy
         if background:
             values[gone] = ids[gone] = 0
         else:
-            nearest = tuple(distance_transform_edt(gone | drawn, return_distances=False, return_indices=True))
+            nearest = tuple(
+                scipy.ndimage.distance_transform_edt(
+                    gone | drawn, return_distances=False, return_indices=True
+                )
+            )
             nearest = tuple(place[gone] for place in nearest)
             joins = ~(gone | drawn)[nearest]
             values[gone], ids[gone] = np.where(joins, values[nearest], VOID), ids[nearest] * joins

@@ -17,6 +17,7 @@ from tagmask.errors import InputError, TagmaskError
 OFF = "off"
 
 _finding = threading.RLock()
+_failures: dict[tuple["Weights", str | None], str] = {}  # why each could not be had
 
 
 class WeightsUnavailableError(TagmaskError):
@@ -68,7 +69,7 @@ class Weights:
             return _find(self, self._stand_in)
 
     def missing(self, loss: str) -> str | None:
-        """`None` if the file can be had. Otherwise the `loss` and its cause, which the user is told once."""
+        """`None` if the file can be had. Otherwise the `loss` and its cause; each is logged only once."""
         with _finding:
             return _missing(self, self._stand_in, loss)
 
@@ -102,14 +103,18 @@ def hash_file(path: Path) -> str:
 
 @cache
 def _missing(weights: Weights, stand_in: str | None, loss: str) -> str | None:
-    try:
-        _find(weights, stand_in)
-    except WeightsUnavailableError as error:
-        message = f"{loss}, because {error}"
-        if stand_in != OFF:
-            logging.getLogger("tagmask").warning(message)
-        return message
-    return None
+    if cause := _failures.get((weights, stand_in)):
+        said = f"{loss}, also for want of {stand_in or weights.source}"
+    else:
+        try:
+            _find(weights, stand_in)
+            return None
+        except WeightsUnavailableError as error:
+            cause = _failures[weights, stand_in] = str(error)
+        said = f"{loss}, because {cause}"
+    if stand_in != OFF:
+        logging.getLogger("tagmask").warning(said)
+    return f"{loss}, because {cause}"
 
 
 @cache
@@ -125,13 +130,13 @@ def _find(weights: Weights, stand_in: str | None) -> WeightsFile:
         return WeightsFile(path, hash_file(path))
     if folder.exists():
         raise InputError(f"this is a file; name the folder that holds {weights.file}", folder)
-    if not hub.is_repository_name(source):
+    copies = hub.downloaded(source, weights.file)
+    if not copies and not hub.is_repository_name(source):  # that check imports the hub's HTTP client
         raise InputError(
             "there is no such folder, and this is not the name of a Hugging Face repository", source
         )
 
     revision, sha256 = (weights.revision, weights.sha256) if source == weights.source else (None, None)
-    copies = hub.downloaded(source, weights.file)
     if revision in copies:  # its hash is checked when it is read, so a start from the cache reads nothing
         return WeightsFile(copies[revision], sha256 or hash_file(copies[revision]), source, revision)
     for commit, path in copies.items() if sha256 or not revision else ():
