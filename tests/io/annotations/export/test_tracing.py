@@ -10,8 +10,8 @@ from tagmask.io.annotations.export.tracing import polygons_around, polygons_thro
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
 
-def refilled(tracer, mask):
-    polygons = tracer(mask)
+def refilled(tracer, mask, simplify=True):
+    polygons = tracer(mask, simplify)
     assert all(len(polygon) >= 3 for polygon in polygons)
     if tracer is polygons_around:
         return rle.decode(rle.merge(rle.frPyObjects([p.ravel().tolist() for p in polygons], *mask.shape))) > 0
@@ -34,6 +34,12 @@ class TestEitherRule:
     def test_noise_fills_to_itself(self, tracer):
         mask = np.random.default_rng(0).random((40, 40)) < 0.7
         assert (refilled(tracer, mask) != mask).sum() <= 0.02 * mask.sum()
+
+    def test_unsimplified_polygons_fill_exactly(self, tracer):
+        rng = np.random.default_rng(0)
+        blobs = [cv2.blur(rng.random((60, 80)), (size, size)) < 0.52 for size in (1, 3, 5, 9)]
+        for mask in (*blobs, disc(100) & ~disc(30) | disc(10)):
+            np.testing.assert_array_equal(refilled(tracer, mask, simplify=False), mask)
 
     def test_simple_shapes_have_few_vertices(self, tracer):
         assert [len(polygon) for polygon in tracer(np.ones((30, 50), bool))] == [4]

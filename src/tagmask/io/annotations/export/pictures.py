@@ -28,11 +28,15 @@ _LOSSLESS_SUFFIXES = (*_COPIED_SUFFIXES, ".tif", ".tiff", ".bmp", ".ppm")
 
 @dataclass(frozen=True, eq=False)
 class Cutout:
-    """An object, as a bool mask of its box, whose top left pixel is `corner` (x, y)."""
+    """An object, as a bool mask of its box, whose top left pixel is `corner` (x, y).
+
+    `simplify` is false in a scene that a user has corrected, whose outlines must come back as they were left.
+    """
 
     object: "Object"
     mask: np.ndarray
     corner: tuple[int, int]
+    simplify: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +78,11 @@ class Picture:
         from scipy.ndimage import find_objects
 
         windows = dict(enumerate(find_objects(self.outline.instances), 1))
+        simplify = self.record.labels.corrections is None
         for found in sorted(self.outline.objects, key=lambda found: -found.area):
             if window := windows.get(found.id):
                 mask = self.outline.instances[window] == found.id
-                yield Cutout(found, mask, (window[1].start, window[0].start))
+                yield Cutout(found, mask, (window[1].start, window[0].start), simplify)
 
     def save_image(self, path: Path) -> None:
         """Write a copy. A link would let tools that repair images in place change the input."""

@@ -23,23 +23,27 @@ Fill = Callable[[list[np.ndarray], tuple[int, ...]], np.ndarray]
 Part = list[np.ndarray]  # an outer ring, then its holes, each (vertices, 2) x, y
 
 
-def polygons_around(mask: np.ndarray) -> list[np.ndarray]:
+def polygons_around(mask: np.ndarray, simplify: bool = True) -> list[np.ndarray]:
     """A (vertices, 2) polygon for each part of a bool mask, for tools that fill the pixel centres inside.
 
     This is COCO's rule: pixel (0, 0) spans 0 to 1. Holes are joined to the outer ring by a slit.
+    Without `simplify`, the polygons fill just the mask's pixels.
     """
     exact = along_edges(mask)
+    if not simplify:
+        return _joined(exact, 0)
     smooth = [[_without_stairs(ring) for ring in part] for part in exact]
     return _simplest(mask, smooth, exact, [_fill_as_coco, _fill_centres])
 
 
-def polygons_through(mask: np.ndarray) -> list[np.ndarray]:
+def polygons_through(mask: np.ndarray, simplify: bool = True) -> list[np.ndarray]:
     """As `polygons_around`, for tools that fill the pixels on the outline too: Ultralytics and labelme.
 
     Each vertex lies 0.4 into its pixel, so it names that pixel whether a tool floors or rounds it.
     """
     exact = _trace(mask.view(np.uint8))
-    polygons = _simplest(mask, exact, exact, [_fill_as_ultralytics, _fill_as_labelme])
+    fills = [_fill_as_ultralytics, _fill_as_labelme]
+    polygons = _simplest(mask, exact, exact, fills) if simplify else _joined(exact, 0)
     return [_with_area(polygon) + _INTO_PIXEL for polygon in polygons]
 
 
@@ -115,10 +119,14 @@ def _simplest(
     loosest = max(2.0, _LOOSEST_SHARE * np.hypot(*mask.shape))
     allowed = (1 - MIN_IOU) * np.count_nonzero(mask)
     for tolerance in loosest * _LADDER:
-        polygons = [join_rings([_simplified(ring, tolerance) for ring in part]) for part in parts]
+        polygons = _joined(parts, tolerance)
         if all(np.count_nonzero(fill(polygons, mask.shape) != mask) <= allowed for fill in fills):
             return polygons
-    return [join_rings([_simplified(ring, 0) for ring in part]) for part in exact]
+    return _joined(exact, 0)
+
+
+def _joined(parts: list[Part], tolerance: float) -> list[np.ndarray]:
+    return [join_rings([_simplified(ring, tolerance) for ring in part]) for part in parts]
 
 
 def _simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:

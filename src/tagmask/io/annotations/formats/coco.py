@@ -198,7 +198,8 @@ def _annotation(cutout: Cutout) -> dict[str, Any]:
         "iscrowd": 0,
         "score": round(cutout.object.score, 4),
         "segmentation": [
-            (polygon + cutout.corner).ravel().tolist() for polygon in polygons_around(cutout.mask)
+            (polygon + cutout.corner).ravel().tolist()
+            for polygon in polygons_around(cutout.mask, cutout.simplify)
         ],
     }
 

@@ -77,7 +77,7 @@ def writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callable[[Pi
                 "flags": {},
             }
             for cutout in picture.cutouts()
-            for polygon in polygons_through(cutout.mask)
+            for polygon in polygons_through(cutout.mask, cutout.simplify)
         ]
         document: dict[str, object] = {
             "version": "5.0.1",

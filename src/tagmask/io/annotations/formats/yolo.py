@@ -192,5 +192,5 @@ def writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callable[[Pi
 
 def _fractions(cutout: Cutout, size: Size) -> str:
     """A line holds one polygon, so the parts of an object are joined."""
-    ring = (join_rings(polygons_through(cutout.mask)) + cutout.corner) / size
+    ring = (join_rings(polygons_through(cutout.mask, cutout.simplify)) + cutout.corner) / size
     return " ".join(f"{value:.6f}" for value in ring.ravel().tolist())
