@@ -5,6 +5,9 @@ python -m benchmarks.review.grids DATA_FOLDER [--sets coco vhr10] [--answers 200
 The user gives each class an equal share of the answers, on its first found crops and near misses in turn,
 and then retrains once. A crop is the class that has most of it, if one has 60%, and is rejected if less than
 30% of it is the class that was asked about. Any other is passed over, and still counts as an answer.
+
+The model from tags, the answers on its grids, and the model from masks are made once a set, with seed 0.
+The runs learn from those answers with seeds 0, 1 and so on; the first is the page's own Retrain.
 """
 
 import argparse
@@ -12,6 +15,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import process_time
 
@@ -40,7 +44,7 @@ def _answer_one(session: Session, edition: str, asked: str, crop: dict, truth: M
     """The user sees a crop's outline by accepting it, and takes that back if it is wrong."""
     page, question = session.page, {"edition": edition, "class": asked, "crop": crop["crop"]}
     before = page.sheet(crop["scene"]).paint.ids
-    if not session.send("answer", **question, name=asked)["edited"]:
+    if not (session.send("answer", **question, name=asked) or {}).get("edited"):
         return "passed"
     after = page.sheet(crop["scene"]).paint.ids
     values = truth.indices(page.legend)[(after != before) & (after > 0)]
@@ -57,40 +61,45 @@ def _answer_one(session: Session, edition: str, asked: str, crop: dict, truth: M
     return "passed"
 
 
-def run(folder: Path, options: argparse.Namespace, seed: int, out: Path) -> tuple[object, ...]:
-    masks, scored = tagmask.load(folder / "train", use="masks"), folder / options.split
-    floor = tagmask.evaluate(
-        tagmask.label(folder / "train", out, use="tags", seed=seed).model_path, scored
-    ).miou
-    session = Session(out)
-    given = answer(session, {record.id: record.labels.mask for record in masks.records}, options.answers)
+def retrain(session: Session) -> tuple[float, float]:
+    """The CPU seconds until the open scene is back, and until the files are written."""
     started = process_time()
     session.send("retrain")
+    session.wait_for(lambda: (status := session.get("retrain"))["writing"] or not status["running"])
+    back = process_time() - started
     session.wait_for(lambda: not session.get("retrain")["running"])
-    seconds = process_time() - started
     assert "error" not in (outcome := session.get("retrain")), outcome
-    score = tagmask.evaluate(out / "model.tagmask", scored).miou
-    counts = ", ".join(f"{count} {kind}" for kind, count in sorted(given.items()))
-    if options.no_ceiling:
-        return folder.name, seed, counts, floor, score, "", "", seconds
-    ceiling = tagmask.evaluate(tagmask.train(masks, seed=seed), scored).miou
+    return back, process_time() - started
+
+
+def measure(folder: Path, options: argparse.Namespace, out: Path) -> tuple[object, ...]:
+    def score(model: tagmask.Model | Path) -> float:
+        return tagmask.evaluate(model, folder / options.split).miou
+
+    masks = tagmask.load(folder / "train", use="masks")
+    floor = score(tagmask.label(folder / "train", out, use="tags").model_path)
+    session = Session(out)
+    given = answer(session, {record.id: record.labels.mask for record in masks.records}, options.answers)
+    seconds = retrain(session)
+    answered = tagmask.load(folder / "train", labels=out / "corrections", use="tags")
+    scores = [score(out / "model.tagmask")]
+    scores += [score(tagmask.train(answered, seed=seed)) for seed in range(1, options.runs)]
+    ceiling = options.masks.get(folder.name) or score(tagmask.train(masks))
     return (
         folder.name,
-        seed,
-        counts,
+        ", ".join(f"{count} {kind}" for kind, count in sorted(given.items())),
         floor,
-        score,
+        f"{fmean(scores):.1f} ({', '.join(f'{each:.1f}' for each in scores)})",
         ceiling,
-        f"{(score - floor) / (ceiling - floor):.0%}",
-        seconds,
+        f"{(fmean(scores) - floor) / (ceiling - floor):.0%}",
+        *seconds,
     )
 
 
 def rows(options: argparse.Namespace) -> Iterator[tuple[object, ...]]:
     for name in options.sets:
-        for seed in range(options.runs):
-            with TemporaryDirectory() as scratch:
-                yield run(options.data / name, options, seed, Path(scratch, "out"))
+        with TemporaryDirectory() as scratch:
+            yield measure(options.data / name, options, Path(scratch, "out"))
 
 
 def main() -> None:
@@ -100,9 +109,13 @@ def main() -> None:
     parser.add_argument("--answers", type=int, default=200)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--validation", dest="split", action="store_const", const="val", default="test")
-    parser.add_argument("--no-ceiling", action="store_true", help="do not train on the masks")
-    header = ("set", "seed", "answers", "tags", "tags and answers", "masks", "gap closed", "Retrain, CPU s")
-    print_table(header, rows(parser.parse_args()))
+    parser.add_argument(
+        "--masks", nargs="+", default=[], metavar="SET=MIOU", help="what masks reach, if that is known"
+    )
+    options = parser.parse_args()
+    options.masks = {name: float(miou) for name, miou in (each.split("=") for each in options.masks)}
+    header = ("set", "answers", "tags", "tags and answers", "masks", "gap closed")
+    print_table((*header, "scene back, CPU s", "files written, CPU s"), rows(options))
 
 
 if __name__ == "__main__":

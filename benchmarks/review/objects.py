@@ -6,9 +6,10 @@ The scenes are an even sample of `coco` val, labelled from its tags. Each true o
 from nothing: by a tight box or by a click in its middle, and then by clicks in the middle of the largest
 mistake. A click that makes it worse is undone, which is an action too, and is not tried there again.
 
-For the whole set, the user stops at whichever IoU brings the mean to 0.85. With the page, they start from the
-model's object if it is that good and else from a box, press a key where the class is wrong, delete the
-model's other objects, and press Done. With clicks alone, they press a key for the class of each object.
+For the whole set, the user stops at whichever IoU brings the mean to 0.85, after 10 actions on an object at
+most. With the page, they start from the model's object if it is that good and else from a box, press a key
+where the class is wrong, select and delete what is left of the model's other objects, and press Done. With
+SAM alone, they press a key for the class of each object. Nobody zooms.
 """
 
 import argparse
@@ -23,18 +24,19 @@ import numpy as np
 import tagmask
 from benchmarks.common import print_table
 from benchmarks.review.session import Session
+from tagmask.labels import VOID
 from tagmask.review.editing.vector_shapes import box_of, deepest
 
 GOAL, ENOUGH = 0.85, 0.92
 MOST_ACTIONS = 10
-LARGE = 32 * 32  # pixels
+LARGE = 32  # pixels, on both sides of the box
 
 
 @dataclass
 class Trial:
     """`boxed` and `clicked` are the best IoU so far after each action. `found` is the model's."""
 
-    area: int
+    side: int
     found: float
     misnamed: bool
     boxed: list[float]
@@ -46,20 +48,22 @@ class User:
         self.session, self.seconds = session, list[float]()
 
     def trials(self, record: tagmask.dataset.Record) -> tuple[list[Trial], int]:
-        """One for each true object, and the number of the model's objects that mostly lie on none."""
+        """One for each true object, and the number of the model's objects that would have to be deleted."""
         session, mask = self.session, record.labels.mask.loaded()
         session.wait_for(lambda: session.send("look", id=record.id, coming=[])["ready"])
         values, instances = mask.indices(session.page.legend), mask.read_instances()
-        shown, trials = session.page.sheet(record.id).shown, []
+        sheet, trials = session.page.sheet(record.id), []
+        shown = sheet.shown
         for number in np.unique(instances[instances > 0]):
             truth = instances == number
             rivals = np.unique(shown.ids[truth & (shown.values == values)])
             found = max((_iou(shown.ids == rival, truth) for rival in rivals), default=0)
-            boxed, value = self._outline(record.id, truth, {"box": box_of(truth)})
+            x0, y0, x1, y1 = box = box_of(truth)
+            boxed, value = self._outline(record.id, truth, {"box": box})
             clicked, _ = self._outline(record.id, truth, {"point": deepest(truth)})
-            trials.append(Trial(int(truth.sum()), found, value != values[truth][0], boxed, clicked))
-        on_objects = (np.mean(instances[shown.ids == n] > 0) for n in np.unique(shown.ids[shown.ids > 0]))
-        return trials, sum(share < 0.5 for share in on_objects)
+            trials.append(Trial(min(x1 - x0, y1 - y0), found, value != values[truth][0], boxed, clicked))
+            sheet, _ = sheet.with_object(truth, values[truth][0])
+        return trials, np.count_nonzero(np.unique(sheet.shown.ids[sheet.paint.values == VOID]))
 
     def _outline(self, scene_id: str, truth: np.ndarray, gesture: dict) -> tuple[list[float], int]:
         ious, inside, tried, selected, value = [0.0], np.zeros_like(truth), np.zeros_like(truth), 0, 0
@@ -102,11 +106,11 @@ def one_object(name: str, runs: list[list[float]]) -> tuple[object, ...]:
     return name, len(runs), float(np.median(needed)), *shares
 
 
-def whole_set(trials: list[Trial], with_page: bool, overhead: int) -> tuple[int, str]:
+def whole_set(trials: list[Trial], start: str, overhead: int, with_page: bool = False) -> tuple[int, str]:
     for goal in np.arange(0.6, ENOUGH + 0.001, 0.01):
         results = []
         for trial in trials:
-            actions, iou = _until(trial.boxed if with_page else trial.clicked, goal)
+            actions, iou = _until(getattr(trial, start), goal)
             is_kept = with_page and trial.found >= goal
             results.append(
                 (0, trial.found) if is_kept else (actions + (trial.misnamed if with_page else 1), iou)
@@ -123,7 +127,7 @@ def measure(data: Path, out: Path, scenes: int) -> None:
     for record in chosen:
         own, unwanted = user.trials(record)
         trials, strays = trials + own, strays + unwanted + bool(unwanted)
-    large = [trial for trial in trials if trial.area >= LARGE]
+    large = [trial for trial in trials if trial.side >= LARGE]
     print_table(
         (
             "first action",
@@ -139,8 +143,9 @@ def measure(data: Path, out: Path, scenes: int) -> None:
     print_table(
         (f"{len(trials)} objects in {len(chosen)} scenes", "actions", "mean IoU"),
         [
-            ("the page", *whole_set(trials, True, strays + len(chosen))),
-            ("SAM clicks alone", *whole_set(trials, False, len(chosen))),
+            ("the page", *whole_set(trials, "boxed", strays + len(chosen), with_page=True)),
+            ("SAM boxes, then clicks", *whole_set(trials, "boxed", len(chosen))),
+            ("SAM clicks alone", *whole_set(trials, "clicked", len(chosen))),
         ],
     )
     print(
