@@ -1,10 +1,12 @@
 import json
+import threading
 
 import numpy as np
 import pytest
 
 import tagmask
 from tagmask import Regions
+from tagmask.api.labelling import Learned
 from tests.review.driving import Client
 from tests.review.stand_in import StandInSam
 from tests.toy_fixtures import toy_data, toy_model, toy_recipe  # noqa: F401
@@ -38,6 +40,15 @@ def nested_regions(monkeypatch):
     monkeypatch.setattr(
         Regions, "from_table", lambda atoms, table: real(atoms, np.vstack([table, 0 * table]))
     )
+
+
+@pytest.fixture
+def writing_may_go_on(out, monkeypatch):
+    """Until this is set, Retrain waits between training and writing."""
+    event, write = threading.Event(), Learned.write
+    monkeypatch.setattr(Learned, "write", lambda learned: event.wait(60) and write(learned))
+    yield event
+    event.set()
 
 
 @pytest.fixture

@@ -52,6 +52,13 @@ class Client:
         return found
 
 
+def wait_for(is_ready):
+    deadline = time.monotonic() + 60
+    while not is_ready():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def _answer(response):
     assert response.status_code == 200, response.json
     return response.json

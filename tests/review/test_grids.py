@@ -25,6 +25,27 @@ def test_an_answer_is_a_correction_and_is_not_asked_for_again(client, name, expe
     assert sorted(crop["scene"] for crop in client.grid("apple")["found"]) == ["03", "05", "07"]
 
 
+@pytest.mark.parametrize("name", [None, "apple"])
+def test_an_answer_takes_nothing_from_what_was_drawn_after_its_crop_was_shown(client, name):
+    grid = client.grid("apple")
+    (crop,) = (crop["crop"] for crop in grid["found"] if crop["scene"] == "01")
+    client.http.get(f"/crop?crop={crop}&version={grid['edition']}")
+    question = {"edition": grid["edition"], "class": "apple", "crop": crop}
+
+    def draw(right):
+        client.send(
+            "polygon", id="01", mode="add", name="sky", points=[[0, 3], [right, 3], [right, 9], [0, 9]]
+        )
+
+    draw(2)
+    client.send("answer", **question, name=name)
+    assert shown(client.get("scene", id="01")) == [("apple", 30)] * bool(name) + [("sky", 12)]
+    draw(8)
+    assert "already outlined this as 'sky'" in client.refusal("answer", **question, name="apple")
+    assert not client.send("answer", **question, name=None)["edited"]
+    assert shown(client.get("scene", id="01")) == [("sky", 48)]
+
+
 def test_where_no_class_can_be_identified_a_user_points_at_one(tmp_path, stand_in):
     data, out = tmp_path / "data", tmp_path / "out"
     data.mkdir()

@@ -4,7 +4,7 @@ import logging
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from tagmask.model import Model
 from tagmask.results.corrections import CorrectedRecord, settle, with_corrections
 from tagmask.results.destinations import check_output_folder
 from tagmask.results.folder import CORRECTIONS, INFERRED_TAGS, MODEL, OutputFolder
-from tagmask.results.manifest import ModelIdentity
+from tagmask.results.manifest import Manifest, ModelIdentity
 from tagmask.results.writer import manifest_in, working_folder, writing_to
 from tagmask.run.runner import Runner
 from tagmask.trust import SuspectTag
@@ -53,7 +53,28 @@ def label(
     training = Training.of(recipe, settings, background, seed, classes)
     extras = Extras.of(formats, ply, segmentations, pixel_size).with_those_in(out)
     runner = Runner.create(jobs, cache, cluster)
-    data = as_dataset(data, use)
+    return learn(as_dataset(data, use), out, training, extras, runner).write()
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A `label` run that has its model, and has written nothing yet."""
+
+    model: Model
+    data: Dataset
+    out: Path
+    runner: Runner
+    manifest: Manifest
+    files: dict[str, bytes]
+
+    def write(self) -> OutputFolder:
+        return write_results(self.model, self.data, self.out, self.runner, self.manifest, self.files)
+
+
+def learn(
+    data: Dataset, out: Path, training: Training, extras: Extras, runner: Runner, *, reuse: bool = False
+) -> Learned:
+    """The first half of `label`. With `reuse`, the model in `out` serves if no label has changed."""
     check_output_folder(out, data, "label")
     check_exports(data.records, extras.formats)
     data = replace(data, problems=(*settle(out, data), *data.problems))
@@ -61,7 +82,9 @@ def label(
     corrected = sum(isinstance(record, CorrectedRecord) for record in data.records)
     data, inferred = training.infer_tags(data, runner)
     try:
-        left = _model_left(out, training, data, runner)
+        left = _model_left(working_folder(out), training, data, runner)
+        if reuse and not left:
+            left = _model_left(out, training, data, runner, finished=True)
         model, unavailable = left or _trained(training, data, runner, inferred)
     except NothingToLearn as refusal:
         raise InputError([*refusal.problems, *_open_for_review(out, training, data, extras)]) from None
@@ -79,7 +102,7 @@ def label(
         suspect_tags=[suspect.to_json() for suspect in model.trust.suspect_tags],
     )
     files = {MODEL: model.to_bytes()} | ({INFERRED_TAGS: inferred.to_csv()} if inferred.tags else {})
-    return write_results(model, data, out, runner, manifest, files)
+    return Learned(model, data, out, runner, manifest, files)
 
 
 def _open_for_review(out: Path, training: Training, data: Dataset, extras: Extras) -> list[Problem]:
@@ -116,19 +139,23 @@ def _trained(
 
 
 def _model_left(
-    out: Path, training: Training, data: Dataset, runner: Runner
+    path: Path, training: Training, data: Dataset, runner: Runner, finished: bool = False
 ) -> tuple[Model, dict[str, str]] | None:
-    """The same, from a run that did not finish, if training would give that model again."""
+    """The same, from a run that is `finished` or not, if training would give that model again."""
     with suppress(TagmaskError):
-        folder = OutputFolder(working_folder(out))
+        folder = OutputFolder(path)
         run = folder.manifest
-        if run.finished or any(problem.fatal for problem in data.problems):
+        if run.finished != finished or any(problem.fatal for problem in data.problems):
+            return None
+        if finished and run.unavailable_networks:  # they may be there now
             return None
         model = Model.load(folder.model_path)
         if (run.model.sha256, run.training) == (model.fingerprint, training.stamp(data, runner)):
             model.verify()
             suspects = tuple(map(SuspectTag.from_json, run.suspect_tags))
             model.trust = replace(model.trust, suspect_tags=suspects)
-            logging.getLogger("tagmask").info("Resuming: the model is trained.")
+            logging.getLogger("tagmask").info(
+                "No label has changed, so the model stays." if finished else "Resuming: the model is trained."
+            )
             return model, run.unavailable_networks
     return None

@@ -5,38 +5,44 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tagmask.api.labelling import label
+from tagmask.api.describing import Extras
+from tagmask.api.labelling import Learned, learn
 from tagmask.api.loading import PathName, load_again
 from tagmask.api.predicting import predict
+from tagmask.api.training import Training
 from tagmask.dataset import Dataset
 from tagmask.errors import InputError, Problem
 from tagmask.model import Model
 from tagmask.results.corrections import Corrections
 from tagmask.results.corrections.relabelling import aliased_names
 from tagmask.results.folder import OutputFolder
+from tagmask.run.runner import Runner
 
 
-def relabel(out: PathName, **options: Any) -> OutputFolder:
-    """Repeat the `label` run that wrote the folder, with any of `label`'s `options` changed."""
+def relabel(out: PathName, *, formats: str | Iterable[str] = (), jobs: int | None = None) -> OutputFolder:
+    """Repeat the `label` run that wrote the folder, and export in these formats too."""
+    return relearn(out, formats, jobs).write()
+
+
+def relearn(out: PathName, formats: str | Iterable[str] = (), jobs: int | None = None) -> Learned:
+    """The first half of `relabel`. If no label has changed, the folder's model serves again."""
     folder = OutputFolder(out)
     run = folder.manifest
     if run.command != "label":
         raise InputError(
             "this holds the results of `predict`, so there is no training to repeat", folder.path
         )
-    choices: dict[str, Any] = {"background": run.background, "seed": run.seed, "pixel_size": run.pixel_size}
-    choices["classes"] = (
-        aliased_names(run.named_classes, Corrections(folder.corrections).header().aliases) or None
-    )
-    return label(scenes_of(folder), out, run.recipe, **(choices | _settings(folder) | options))
+    classes = aliased_names(run.named_classes, Corrections(folder.corrections).header().aliases)
+    training = Training.of(run.recipe, _settings(folder), run.background, run.seed, classes or None)
+    extras = Extras.of(formats, False, False, run.pixel_size).with_those_in(folder.path)
+    runner = Runner.create(jobs, True, None)
+    return learn(scenes_of(folder), folder.path, training, extras, runner, reuse=True)
 
 
-def repeat(out: PathName, formats: Iterable[str] = ()) -> OutputFolder:
-    """Repeat the `label` or `predict` run that wrote the folder, and export in these formats too."""
+def repredict(out: PathName, formats: Iterable[str] = ()) -> OutputFolder:
+    """Repeat the `predict` run that wrote the folder, and export in these formats too."""
     folder = OutputFolder(out)
-    if (run := folder.manifest).command != "predict":
-        return relabel(out, formats=formats)
-    model, data = model_of(folder), scenes_of(folder)
+    model, data, run = model_of(folder), scenes_of(folder), folder.manifest
     return predict(model, data, out, run.prior, formats=formats, pixel_size=run.pixel_size)
 
 

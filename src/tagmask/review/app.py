@@ -91,17 +91,19 @@ def _add_common_edits(routes: Routes, workspace: Workspace) -> None:
 
 def _add_retraining(routes: Routes, workspace: Correcting) -> None:
     runs: list[Retraining] = []
-    routes.is_busy = lambda: bool(runs) and runs[0].outcome is None
+    routes.is_busy = lambda: any(run.outcome is None and not run.is_writing for run in runs)
 
     @routes.app.get("/api/retrain")
     def status() -> Json:
         outcome = runs[0].outcome if runs else {}
-        return {"running": outcome is None, **(outcome or {})}
+        return {"running": outcome is None, "writing": outcome is None and runs[0].is_writing} | (
+            outcome or {}
+        )
 
     @routes.query("retrain", "POST")
     def retrain() -> Json:
         formats = check_formats(items("formats", str) if field("formats", list, NOTHING) else ())
-        if not routes.is_busy():
+        if all(run.outcome is not None for run in runs):
             workspace.classes.save()
             runs[:] = [Retraining(workspace, formats)]
         return status()

@@ -10,6 +10,7 @@ import numpy as np
 from tagmask.combine.overlaying import LabelMaps
 from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND, VOID, Mask
+from tagmask.model import Model
 from tagmask.prediction import Prediction, Segmentation
 from tagmask.regions import resample
 from tagmask.results.corrections.relabelling import aliased_mask, aliased_names, with_alias
@@ -41,6 +42,7 @@ class Correcting(Workspace[Saved]):
         super().__init__()
         self.path = out
         self._tags: dict[str, Tags] = {}
+        self._newer: Model | None = None
         self._load()
 
     @property
@@ -51,6 +53,15 @@ class Correcting(Workspace[Saved]):
     def refresh(self) -> None:
         if self.project.is_stale:
             self._load()
+
+    def show_model(self, newer: Model | None) -> None:
+        """Show what a model finds before its results are written or, with `None`, the folder's again."""
+        self._newer = newer
+        self._load()
+
+    def digest_of(self, scene_id: str) -> str:
+        sheet = self.sheet(scene_id)
+        return f"{sheet.checksum:08x}-{sheet.done}"
 
     def tags_of(self, scene_id: str) -> Tags:
         return self._done.get(scene_id, self._tags[scene_id])
@@ -189,6 +200,8 @@ class Correcting(Workspace[Saved]):
         return super().add_class(typed)
 
     def _rename(self, old: str, new: str | None) -> None:
+        if self._newer is not None:
+            raise InputError("classes can be renamed once the files are written; try again then")
         aliases = self.project.aliases
         if new is not None and aliases.get(new, old) != old:
             raise InputError(f"{new!r} was the name of another class, which the data's own labels still use")
@@ -198,7 +211,7 @@ class Correcting(Workspace[Saved]):
         self._load()
 
     def _load(self) -> None:
-        self.project = project = Project(self.path)
+        self.project = project = Project(self.path, self._newer)
         store, names = project.corrections, project.corrections.classes()
         order = [project.folder.renames.get(name, name) for name in store.header().order]
         self.classes = ClassList(order, project.names, lambda order: project.change_header(order=order))
@@ -249,7 +262,7 @@ class Correcting(Workspace[Saved]):
     def _found_maps(self, scene_id: str, tags: Tags) -> LabelMaps:
         """The stored result holds the run's paint and tags, so the model may have to be asked again."""
         project, scene = self.project, self.opened(scene_id).scene
-        is_as_run = scene_id not in project.touched and tags == project.tags[scene_id]
+        is_as_run = scene_id not in project.touched and tags == project.tags[scene_id] and not project.newer
         result: Segmentation | None = project.stored(scene_id, scene.shape) if is_as_run else None
         if result is None:
             try:

@@ -37,9 +37,11 @@ class Project:
     records : the scenes with their own labels, worst first. Those with no result yet come before all.
     tags : each scene's tags with its edits, as the run had them unless they were edited since.
     touched : the scenes that have ever been corrected, whose stored results may hold paint.
+    newer : a model whose results are still being written. It is asked in place of the folder's own.
     """
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, newer: Model | None = None) -> None:
+        self.newer = newer
         self._stamp, folder = _run_stamp(out), OutputFolder(out)
         if not folder.manifest.finished:
             raise InputError("the run that writes this folder has not finished; run it again", out)
@@ -116,7 +118,10 @@ class Project:
             )
         if run.command != "label":
             labels = labels.only([run.prior] if run.prior else [])
-        found = self._model.predict(scene, self._as_trained(labels), cached=Cache.default().of_scene(record))
+        cached = Cache.default().of_scene(record)
+        if self.newer is not None:
+            return self.newer.predict(scene, labels, cached=cached)
+        found = self._model.predict(scene, self._as_trained(labels), cached=cached)
         return replace(found, classes=self.folder.classes[: len(found.classes)])
 
     def _as_trained(self, labels: Labels) -> Labels:

@@ -2,11 +2,17 @@
 
 import threading
 import time
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from tagmask.api.repeating import repeat
+import numpy as np
+
+from tagmask.api.repeating import relearn, repredict
+from tagmask.dataset import Record
 from tagmask.errors import TagmaskError
 from tagmask.report.overview import ClassSummary, Overview
+from tagmask.results.corrections import DoneMask
 from tagmask.review.correcting import Correcting
 from tagmask.review.failures import explained
 from tagmask.review.workspace import Json
@@ -16,17 +22,29 @@ _TOLERANCE = 0.05
 
 
 class Retraining:
-    """One run of `label` or `predict` again on a workspace's folder. `outcome` is `None` until it ends."""
+    """One run of `label` or `predict` again on a workspace's folder.
+
+    Attributes
+    ----------
+    is_writing : whether the new model is on screen and edits can go on, while its results are written.
+    outcome : `None` until it ends.
+    """
 
     def __init__(self, workspace: Correcting, formats: Sequence[str]) -> None:
+        self._workspace, self._formats = workspace, formats
+        self.is_writing = False
         self.outcome: Json | None = None
         # A daemon, so that Ctrl-C need not wait: a run that is cut off resumes.
-        threading.Thread(target=self._run, args=(workspace, formats), daemon=True).start()
+        threading.Thread(target=self._run, daemon=True).start()
 
-    def _run(self, workspace: Correcting, formats: Sequence[str]) -> None:
+    def _run(self) -> None:
+        workspace = self._workspace
         started, before = time.monotonic(), workspace.project.results
         try:
-            repeat(workspace.path, formats)
+            if workspace.project.folder.manifest.command == "label":
+                self._relabel()
+            else:
+                repredict(workspace.path, self._formats)
             with workspace.lock:
                 workspace.refresh()
             run = workspace.project.folder.manifest
@@ -40,6 +58,37 @@ class Retraining:
             self.outcome = {"error": str(error)}
         except Exception as error:
             self.outcome = {"error": explained(error)}
+
+    def _relabel(self) -> None:
+        workspace = self._workspace
+        learned = relearn(workspace.path, self._formats)
+        data = replace(learned.data, records=list(map(_with_corrections_read, learned.data.records)))
+        with workspace.lock:
+            workspace.show_model(learned.model)
+            handed_back, self.is_writing = time.time_ns(), True
+        try:
+            replace(learned, data=data).write()
+        finally:
+            with workspace.lock:
+                # Edits that were made meanwhile are older than the new files, which lack them.
+                if (store := workspace.project.corrections).changed_since(handed_back):
+                    store.touch()
+                workspace.show_model(None)
+
+
+def _with_corrections_read(record: Record) -> Record:
+    """The record with its corrections in memory, so that editing their files changes nothing in it."""
+    if (mask := record.labels.corrections) is None:
+        return record
+    instances = mask.read_instances()
+    mask = replace(mask, values=_held(mask.read()), instances=None if instances is None else _held(instances))
+    own = mask if isinstance(mask, DoneMask) else record.labels.mask
+    return replace(record, labels=replace(record.labels, mask=own, corrections=mask))
+
+
+def _held(array: np.ndarray) -> Callable[[], np.ndarray]:
+    content, dtype, shape = zlib.compress(array.tobytes(), 1), array.dtype, array.shape
+    return lambda: np.frombuffer(zlib.decompress(content), dtype).reshape(shape).copy()
 
 
 def changes(before: Overview, after: Overview) -> list[Json]:

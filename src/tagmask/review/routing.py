@@ -60,7 +60,7 @@ class Routes:
             @self.change(name)
             def edited() -> Json:
                 scene_id = known(self.workspace, field("id", str))
-                if field("version", str, NOTHING) not in (None, self.workspace.version_of(scene_id)):
+                if field("version", str, NOTHING) not in (None, self.workspace.digest_of(scene_id)):
                     abort(412, "this scene was changed elsewhere, and is now shown as it is; try again")
                 selected = action(scene_id)
                 return self.details(scene_id) | {"selected": selected or 0}

@@ -114,6 +114,10 @@ class Workspace(ABC, Generic[State]):
         """It changes whenever what is shown of the scene does."""
         return f"{self.edition}-{self._edits[scene_id]}"
 
+    def digest_of(self, scene_id: str) -> str:
+        """It changes only when what is shown of the scene does, and may need the scene to be opened."""
+        return self.version_of(scene_id)
+
     def card(self, scene_id: str) -> Json:
         """What the gallery shows of a scene."""
         return {
@@ -133,6 +137,7 @@ class Workspace(ABC, Generic[State]):
             "width": width,
             "height": height,
             "edition": self.edition,
+            "version": self.digest_of(scene_id),
             "tags": None if tags is None else sorted(tags),
             "suspects": self.suspects_in(scene_id),
             "progress": self.progress(),

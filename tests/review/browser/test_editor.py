@@ -1,3 +1,4 @@
+import shutil
 import threading
 from queue import Queue
 
@@ -129,7 +130,8 @@ def test_enter_after_retraining_goes_on_to_the_scenes_still_to_do(review, out):
     Correcting(out).finish("02")
     user = review("00")
     user("#retrain").focus()
-    user.press("Enter", "Enter")
+    user.press("Enter")
+    user.wait_for_files()
     expect(user("#scene-place")).to_have_text("2 of 8")
     run = (out / "run.json").stat().st_mtime_ns
     user.press("Enter")
@@ -138,6 +140,36 @@ def test_enter_after_retraining_goes_on_to_the_scenes_still_to_do(review, out):
     user.press("z")
     expect(user("#scene-id")).to_have_text("00")
     expect(user("#progress")).to_have_text("1 of 8 scenes done")
+
+
+def test_the_scene_comes_back_before_the_files_and_a_polygon_outlasts_their_writing(
+    review, toy_data, out, writing_may_go_on
+):
+    user = review("03")
+    shutil.copy(toy_data / "images/01.png", toy_data / "images/new.png")
+    user.push("#retrain")
+    expect(user("#writing")).to_be_visible()
+    user.press("3", "g")
+    user.click([17, 2], [22, 2])
+    writing_may_go_on.set()
+    user.wait_for_files()
+    user.click([22, 6], [17, 6], [17, 2])
+    assert user.objects() == [*FOUND, ("sky", 20)]
+    user.push("#outcome")
+    expect(user("#training-note")).to_contain_text("1 new scene came in")
+
+
+def test_a_class_is_merged_and_another_deleted(review, out):
+    user = review("07")
+    for name, act in [
+        ("apple", lambda: user.type("leaf\n")),
+        ("sky", lambda: [user.push("#class-delete") for _ in range(2)]),
+    ]:
+        user("#classes li", has_text=name).hover()
+        user.push(f"[aria-label='Edit {name}']")
+        act()
+    user.export("coco")
+    assert {name for name, _ in user.objects()} == {"leaf"} and exported(out, "07") == user.objects()
 
 
 def test_with_many_classes_a_scenes_own_borrow_keys(visit, out):

@@ -69,6 +69,11 @@ def test_names_are_taken_as_they_are_typed_read_back_and_keep_their_keys(visit, 
     assert Tagging(folder).classes.names == ("bottle cap", "cap", "bottle", "DOG")
 
 
+def test_a_name_that_begins_another_is_a_class_of_its_own(visit, folder):
+    visit(Tagging(folder)).wait().type("/carrot\n\n/car\n")
+    assert tags_in(folder) == {"a": {"carrot"}, "b": {"car"}}
+
+
 def test_a_tag_that_is_pressed_twice_records_nothing_and_undo_goes_back_a_photo(visit, folder):
     user = visit(Tagging(folder)).wait()
     user.type("/cup\n\n11")

@@ -78,7 +78,12 @@ class User:
 
     def retrain(self):
         self.push("#retrain")
-        self.push("#training-close")
+        self.wait_for_files()
+        if self("#training").is_visible():
+            self.push("#training-close")
+
+    def wait_for_files(self):
+        self.page.wait_for_selector("body:not(.writing)[aria-busy=false]", state="attached")
 
     def export(self, name):
         self.push("#export")

@@ -11,6 +11,7 @@ from tagmask.errors import Problem, blame
 from tagmask.labels import BACKGROUND, VOID, Labels, Mask
 from tagmask.results.corrections.matching import Matches, match
 from tagmask.results.corrections.notes import SceneNote
+from tagmask.results.corrections.relabelling import Aliases, aliased_names
 from tagmask.results.corrections.renames import LabelSample, find_renames, renamed
 from tagmask.results.corrections.store import Corrections
 
@@ -100,7 +101,9 @@ def reconcile(store: Corrections, data: Dataset, earlier: LabelSample | None = N
                 frozenset(name for n, name in enumerate(names) if n in (note.done or ())) - {BACKGROUND},
             )
             with blame(store.folder / source):
-                edits[record.id] = _after_later_edit(found, note, own_labels(record).tags, renames)
+                edits[record.id] = _after_later_edit(
+                    found, note, own_labels(record).tags, renames, header.aliases
+                )
     return Reconciliation(matches, renames, edits)
 
 
@@ -110,7 +113,11 @@ def classes_in(mask: Mask) -> set[str]:
 
 
 def _after_later_edit(
-    edits: SceneEdits, note: SceneNote, row: frozenset[str] | None, renames: Mapping[str, str]
+    edits: SceneEdits,
+    note: SceneNote,
+    row: frozenset[str] | None,
+    renames: Mapping[str, str],
+    aliases: Aliases,
 ) -> SceneEdits:
     """A row that has changed since the review gives the tags. Paint stays, unless it dropped the class."""
     if row is None or note.own_tags is None or row == (before := renamed(note.own_tags, renames)):
@@ -122,7 +129,9 @@ def _after_later_edit(
         later = replace(later, tags=None if tags == row else tags, overruled=tags != edits.tags)
     if edits.painted and painted & dropped:
         later = replace(later, painted=_without(edits.painted, dropped), overruled=True)
-    if edits.done and (dropped & edits.done_classes or row - before - edits.done_classes):
+    # The row has the data's names for classes, and the mask may have the page's.
+    was, now, kept = (set(aliased_names(names, aliases)) for names in (before, row, edits.done_classes))
+    if edits.done and ((was - now) & kept or now - was - kept):
         later = replace(later, done=None, overruled=True)
     return later
 

@@ -5,6 +5,8 @@ of format 1 reads as one in which no scene has a note yet, and is migrated by wr
 """
 
 import json
+import os
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import count
@@ -210,6 +212,11 @@ class Corrections:
         tops = [self.folder / name for name in (CLASSES_FILE, _TAGS, "masks", "instances", "clouds", "done")]
         paths = (path for top in tops if top.exists() for path in (top, *top.rglob("*")))
         return any(path.stat().st_mtime_ns > time_ns for path in paths)
+
+    def touch(self) -> None:
+        """Count the labels as saved now."""
+        if (path := self.folder / CLASSES_FILE).exists():
+            os.utime(path, ns=(time.time_ns(),) * 2)
 
     def _values(self, mask: Mask) -> np.ndarray:
         """The mask as it is stored. Classes that are new here are listed first."""

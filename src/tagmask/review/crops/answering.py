@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from tagmask.combine.overlaying import LabelMaps, has_object
 from tagmask.errors import InputError
 from tagmask.labels import VOID
 from tagmask.nn.sam2 import Sam2
@@ -14,6 +15,7 @@ from tagmask.review.correcting import Correcting
 from tagmask.review.crops.crop import Crop, crop_of
 from tagmask.review.crops.priorities import Choice, Pool
 from tagmask.review.crops.questions import Candidate, candidates_of
+from tagmask.review.editing.sheet import Packed
 from tagmask.review.failures import explained
 from tagmask.review.surface import Surface
 
@@ -29,6 +31,7 @@ class Questions:
         self._records = list(page.records.values())[:: 1 + (len(page.records) - 1) // MOST_SCENES]
         self._rows: dict[str, range] = {}
         self._painted: dict[str, tuple[str, dict[int, str]]] = {}
+        self._answered: dict[int, Packed] = {}  # what each crop's last answer painted
         self._passed: dict[str, set[int]] = {}
         self.crop = lru_cache(512)(self._crop)
         self.pool: Pool | None = None
@@ -65,13 +68,23 @@ class Questions:
         pixels = np.zeros(surface.shape, bool)
         pixels[crop.window] = crop.inside
         sites = surface.lift(pixels)
-        sheet = sheet.restored(sites)  # an earlier answer to this crop
-        sites_before = sheet.same_object(sites, value)
+        if (earlier := self._answered.get(index)) is not None:
+            sheet = sheet.without(LabelMaps.of(earlier.unpacked(), page.legend))
+        # The crop may be older than paint that lies on it, such as the answer to a crop that overlaps it.
+        drawn = has_object(sheet.paint.values)
+        if 2 * (sites & drawn).sum() > sites.sum():
+            known = page.legend[np.bincount(sheet.paint.values[sites & drawn]).argmax()]
+            if known == name or (name is None and known != asked):
+                return
+            raise InputError(f"you have already outlined this as {known!r}; open its scene to change that")
+        beneath, sites = sheet, sites & ~drawn
+        sites_before = sheet.same_object(sites, value) & ~drawn
         if name is None:  # what was found as another class may well be that
             sheet = sheet.put((sites | sites_before) & np.isin(sheet.shown.values, [0, value]), 0)
         else:
             sheet, _ = sheet.put(sites_before, 0).with_object(sites, page.value_of(name))
         page.draw(scene_id, sheet)
+        self._answered[index] = Packed.of(sheet.painted_since(beneath), page.legend)
 
     def _gather(self) -> None:
         candidates: list[Candidate] = []

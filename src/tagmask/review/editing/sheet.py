@@ -60,6 +60,16 @@ class Sheet:
         """The class of each ID on screen, or 0."""
         return self.shown.classes_of_ids()
 
+    @once
+    def checksum(self) -> int:
+        """Of what is on screen."""
+        return zlib.crc32(self.shown.ids.tobytes(), zlib.crc32(self.shown.values.tobytes()))
+
+    @property
+    def own_ids(self) -> np.ndarray:
+        """The map of the objects that are the user's."""
+        return (self.below if self.done else self.paint).ids
+
     def sites_of(self, numbers: Collection[int]) -> np.ndarray:
         if not numbers or not all(0 < n < len(self.class_of) and self.class_of[n] for n in numbers):
             raise InputError("select an object first")
@@ -72,8 +82,7 @@ class Sheet:
         """
         cleared = np.zeros_like(sites)
         if value and tidy:
-            owned = (self.below if self.done else self.paint).ids
-            cleared = slivers(owned, sites & (owned != number)) & ~sites
+            cleared = slivers(self.own_ids, sites & (self.own_ids != number)) & ~sites
         stroke = LabelMaps.filled(sites.shape)
         stroke.values[cleared], stroke.values[sites], stroke.ids[sites] = 0, value, number
         changed = sites | cleared
@@ -109,3 +118,12 @@ class Sheet:
         """The sheet with no paint on these sites."""
         paint = LabelMaps(np.where(sites, np.uint8(VOID), self.paint.values), self.paint.ids * ~sites)
         return Sheet(self.below, paint, self.done, self.background)
+
+    def painted_since(self, earlier: "Sheet") -> LabelMaps:
+        """The paint that an earlier sheet lacks."""
+        is_new = (self.paint.values != earlier.paint.values) | (self.paint.ids != earlier.paint.ids)
+        return self.restored(~is_new).paint
+
+    def without(self, paint: LabelMaps) -> "Sheet":
+        """The sheet without this paint, where it is still there."""
+        return self.restored((self.paint.values == paint.values) & (self.paint.ids == paint.ids))

@@ -1,6 +1,7 @@
 """The tool that makes objects from clicks and boxes, with SAM."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,7 +60,7 @@ class _Work:
     def sites(self) -> np.ndarray:
         """A drawn object keeps its pixels, unless it is clicked on or holds most of this one."""
         sites = (self.beneath.shown.ids == self.edited) & bool(self.edited)
-        inside, others = self.draft.inside, self.beneath.paint.ids[self.window]
+        inside, others = self.draft.inside, self.beneath.own_ids[self.window]
         shared = np.bincount(others[inside], minlength=int(others.max()) + 1)
         clicked = [others[int(y), int(x)] for x, y in self.draft.prompt.points]
         yielding = [0, self.edited, *clicked, *np.flatnonzero(2 * shared > inside.sum())]
@@ -77,7 +78,10 @@ class SmartTool:
         if (surface := self._page.opened(scene_id)).is_cloud:
             return True
         jobs = [self._job(scene_id, frame_around(surface.shape, each)) for each in (view, None)]
-        self._embeddings.ahead(dict([*jobs, *(self._job(other, None) for other in coming)]).items())
+        for other in coming:
+            with suppress(InputError):  # opening it reports that
+                jobs.append(self._job(other, None))
+        self._embeddings.ahead(dict(jobs).items())
         return self._embeddings.is_ready(jobs[0][0])
 
     def preview(self, scene_id: str, gesture: Gesture) -> np.ndarray | None:
@@ -147,10 +151,11 @@ class SmartTool:
         return _Work(sheet, frame, click_outline.from_click(sam, embedding, point))
 
     def _job(self, scene_id: str, frame: Frame | None) -> Job:
-        record, opened = self._page.records[scene_id], self._page.opened
+        """The key is the picture's content, so that an embedding outlasts retraining."""
+        content, opened = self._page.records[scene_id].fingerprint, self._page.opened
         if frame is None or frame == (0, 0, *opened(scene_id).shape[::-1]):
-            return record, lambda: opened(scene_id).rgb
-        return (record, frame), lambda: opened(scene_id).rgb[frame[1] : frame[3], frame[0] : frame[2]]
+            return content, lambda: opened(scene_id).rgb
+        return (content, frame), lambda: opened(scene_id).rgb[frame[1] : frame[3], frame[0] : frame[2]]
 
 
 def _frame_for(gesture: Gesture, shape: tuple[int, int]) -> Frame:

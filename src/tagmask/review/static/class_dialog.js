@@ -35,7 +35,7 @@ function explain() {
   $("class-save").textContent = host ? "Merge" : "Rename";
   $("class-delete").textContent = deleting ? `Delete from ${scenes}` : "Delete";
   $("class-note").textContent = deleting ? files
-    : host ? `In ${scenes}, it becomes “${host.name}”. ${files}`
+    : host ? `In ${scenes}, it becomes “${host.name}”. ${tagging() ? "" : "Merging cannot be undone. "}${files}`
     : "Give it the name of another class to merge the two.";
 }
 

@@ -7,7 +7,7 @@ import { galleryKey, listScenes, listScenesAround, showGallery } from "./gallery
 import { gridKey, showGrid } from "./grid.js";
 import { goTo, note, place } from "./place.js";
 import { followRetraining } from "./retraining.js";
-import { scene, sceneKey, showScene } from "./scene.js";
+import { refreshScene, scene, sceneKey, showScene } from "./scene.js";
 import { complain, get, inTurn, loadOverview } from "./server.js";
 import { $, press, state, tagging } from "./shared.js";
 import { taggingKey, startTagging } from "./tagging.js";
@@ -27,6 +27,14 @@ async function route() {
 async function afterRetraining() {
   if (place().scene) await listScenesAround(place().scene);
   await route();
+}
+
+// The user is at work by now, so an open scene or grid stays as it is.
+async function afterWriting() {
+  if (section() === "gallery") await route();
+  if (section() !== "scene") return;
+  await listScenesAround(place().scene);
+  await refreshScene();
 }
 
 function actionFor(key, event) {
@@ -72,6 +80,7 @@ inTurn(async () => {
   if (tagging()) startTagging();
   else startEditor();
   await askAboutFolders();
+  addEventListener("written", () => inTurn(afterWriting, { quietly: true }));
   if (!tagging() && (await get("retrain")).running) await followRetraining();
   if (!location.hash && state.overview.first_open) note({ scene: state.overview.first_open });
   if (!location.hash && untrained) note({ grid: classes[0].name });

@@ -1,24 +1,63 @@
 // Retraining and exporting, and the table of what that changed.
 
+import { place } from "./place.js";
 import { get, inTurn, loadOverview, post } from "./server.js";
 import { $, badge, count, element, pause, state, swatch } from "./shared.js";
 
 const POLL_DELAY = 300;
 
+const learns = () => state.overview.command === "label";
+
 async function retrain(formats = []) {
   await post("retrain", { formats });
-  await followRetraining();
+  await followRetraining(formats.length > 0);
   dispatchEvent(new Event("retrained"));
 }
 
-export async function followRetraining() {
-  const learns = state.overview.command === "label";
-  const doing = learns ? "Retraining" : "Updating";
-  show(true, doing, learns ? "Learning again from your labels and corrections." : "Writing the results with your corrections.");
+// An open scene comes back as soon as the model is trained, unless the user waits for an export.
+export async function followRetraining(exporting = false) {
+  const handsBack = learns() && !exporting && !!place().scene;
+  const [training, writing] = ["Learning again from your labels and corrections.", "Writing the results with your corrections."];
+  show(true, learns() && !exporting ? "Retraining" : "Updating", learns() ? training : writing);
   $("training").showModal();
+  $("outcome").hidden = true;
+  const status = await until((now) => now.writing);
+  if (handsBack && !status.error) {
+    $("training").close();
+    finishInBackground();
+  } else {
+    $("training-note").textContent = writing;
+    await showOutcome(await until());
+  }
+}
+
+async function finishInBackground() {
+  const setWriting = (on) => {
+    document.body.classList.toggle("writing", on);
+    $("retrain").disabled = $("export").disabled = on;
+  };
+  setWriting(true);
+  const outcome = await until();
+  inTurn(async () => {
+    await showOutcome(outcome);
+    $("outcome").hidden = false;
+    dispatchEvent(new Event("written"));
+    setWriting(false);
+    if (outcome.error) $("training").showModal();
+  }, { quietly: true });
+}
+
+// The run's status once it has ended, or is far enough.
+async function until(isFarEnough = () => false) {
+  for (;;) {
+    const status = await get("retrain").catch(({ message }) => ({ error: message }));
+    if (!status.running || isFarEnough(status)) return status;
+    await pause(POLL_DELAY);
+  }
+}
+
+async function showOutcome(outcome) {
   try {
-    let outcome;
-    while ((outcome = await get("retrain")).running) await pause(POLL_DELAY);
     await loadOverview();
     if (outcome.error) throw new Error(outcome.error);
     const changed = outcome.changes.filter((change) => change.changed).length;
@@ -27,10 +66,10 @@ export async function followRetraining() {
       outcome.added && `${count(outcome.added, "new scene")} came in.`,
       ...outcome.exports.map((folder) => `Exported to ${folder}`),
     ];
-    const heading = `${learns ? "Retrained" : "Updated"} in ${count(Math.ceil(outcome.seconds), "second")}`;
+    const heading = `${learns() ? "Retrained" : "Updated"} in ${count(Math.ceil(outcome.seconds), "second")}`;
     show(false, heading, notes.filter(Boolean).join("\n"), outcome.changes);
   } catch (error) {
-    show(false, `${doing} failed`, `${error.message}\nYour corrections are saved.`);
+    show(false, `${learns() ? "Retraining" : "Updating"} failed`, `${error.message}\nYour corrections are saved.`);
   }
 }
 
@@ -71,6 +110,7 @@ function askForFormats() {
 }
 
 $("retrain").addEventListener("click", () => inTurn(retrain));
+$("outcome").addEventListener("click", () => $("training").showModal());
 $("export").addEventListener("click", askForFormats);
 $("export-now").addEventListener("click", () => {
   const formats = [...$("formats").querySelectorAll(":checked")].map((box) => box.value);

@@ -14,7 +14,6 @@ export const watchers = { opened: () => {}, changed: () => {} };
 export const coming = () => state.ids.slice(state.ids.indexOf(scene.id) + 1).slice(0, 2);
 
 export async function showScene(id, details) {
-  const place = state.ids.indexOf(id);
   const before = scene;
   seen = null;
   try {
@@ -27,15 +26,22 @@ export async function showScene(id, details) {
   } finally {
     seen = id;
     $("scene-id").textContent = $("scene-id").title = id;
-    $("scene-place").textContent = place < 0 ? "" : `${place + 1} of ${state.ids.length.toLocaleString("en")}`;
-    $("previous").disabled = place <= 0;
-    $("next").disabled = place === state.ids.length - 1;
+    drawPlace();
     $("canvas").classList.toggle("blank", !!scene.unreadable);
     watchers.opened();
     draw();
   }
   // Asking for the next photo has the server decode it while this one is looked at.
   if (coming().length) new Image().src = address("/picture/photo", { id: coming()[0], version: scene.edition });
+}
+
+// A selection, or a polygon in the making, stays unless the objects have changed.
+export async function refreshScene() {
+  drawPlace();
+  if (scene.unreadable) return;
+  const details = await get("scene", { id: scene.id });
+  if (details.version === scene.version) scene = details;
+  else await showScene(scene.id, details);
 }
 
 // Tags are edited one by one, so only other edits need the scene to be as it is shown.
@@ -71,6 +77,13 @@ export function sceneKey(key, { shiftKey } = {}) {
 export async function goOn() {
   if ($("next").disabled) goTo({ scene: "" });
   else await move(1);
+}
+
+function drawPlace() {
+  const place = state.ids.indexOf(scene.id);
+  $("scene-place").textContent = place < 0 ? "" : `${place + 1} of ${state.ids.length.toLocaleString("en")}`;
+  $("previous").disabled = place <= 0;
+  $("next").disabled = place === state.ids.length - 1;
 }
 
 function draw() {

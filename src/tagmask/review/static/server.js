@@ -29,8 +29,8 @@ let queued = 0;
 
 // Actions run one at a time, in order, so that a quick typist's keys reach the scene they were meant for.
 // A problem goes when the user next acts, and not when an action that was already waiting runs.
-export function inTurn(action) {
-  $("problem").hidden = true;
+export function inTurn(action, { quietly = false } = {}) {
+  if (!quietly) $("problem").hidden = true;
   document.body.ariaBusy = ++queued > 0;
   waiting = waiting.then(() => action()).catch(complain).then(() => { document.body.ariaBusy = --queued > 0; });
 }
