@@ -10,6 +10,7 @@ import tagmask
 from tagmask.cli import options as o
 from tagmask.cli import summaries
 from tagmask.cli.messages import say
+from tagmask.cli.option_groups import Keywords, with_groups
 from tagmask.errors import InputError
 from tagmask.util.wording import counted
 
@@ -58,28 +59,17 @@ def demo(
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def label(
     data: o.Data,
     out: o.Out,
     labels: o.Labels = None,
     use: o.Use = None,
-    classes: o.Classes = None,
-    no_names: o.NoNames = False,
-    no_background: o.NoBackground = False,
-    recipe: o.Recipe = "default",
-    quality: o.Quality = None,
-    backbone: o.Backbone = None,
-    settings: o.Settings = None,
-    seed: o.Seed = 0,
-    formats: o.Formats = None,
-    ply: o.Ply = False,
-    segmentations: o.Segmentations = False,
-    pixel_size: o.PixelSize = None,
-    reading: o.Reading = o.NO_FLAGS,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    no_cache: o.NoCache = False,
+    *,
+    learning: Keywords,
+    writing: Keywords,
+    reading: Keywords,
+    running: Keywords,
 ) -> None:
     """The main job: learn from DATA's labels, then outline DATA.
 
@@ -93,62 +83,27 @@ def label(
     OUT gets masks, objects, the model and report.html. Corrections in OUT are learned from, and
     kept. If a run is stopped, the same command resumes it.
     """
-    chosen = o.parse_settings(recipe, settings, backbone, quality, no_names)
-    folder = tagmask.label(
-        tagmask.load(*data, labels=labels, use=use, **reading),
-        out,
-        recipe,
-        classes=classes,
-        background=not no_background,
-        seed=seed,
-        formats=",".join(formats or ()),
-        ply=ply,
-        segmentations=segmentations,
-        pixel_size=pixel_size,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
-        **chosen,
-    )
-    summaries.print_output(folder)
+    scenes = tagmask.load(*data, labels=labels, use=use, **reading)
+    summaries.print_output(tagmask.label(scenes, out, **learning, **writing, **running))
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def train(
     data: o.Data,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
     labels: o.Labels = None,
     use: o.Use = None,
-    classes: o.Classes = None,
-    no_names: o.NoNames = False,
-    no_background: o.NoBackground = False,
-    recipe: o.Recipe = "default",
-    quality: o.Quality = None,
-    backbone: o.Backbone = None,
-    settings: o.Settings = None,
-    seed: o.Seed = 0,
-    reading: o.Reading = o.NO_FLAGS,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    no_cache: o.NoCache = False,
+    *,
+    learning: Keywords,
+    reading: Keywords,
+    running: Keywords,
 ) -> None:
     """Learn from DATA's tags, boxes and masks, and write a model file."""
     from tagmask.results.destinations import check_model_path
 
     check_model_path(out)
-    chosen = o.parse_settings(recipe, settings, backbone, quality, no_names)
-    model = tagmask.train(
-        tagmask.load(*data, labels=labels, use=use, **reading),
-        recipe,
-        classes=classes,
-        background=not no_background,
-        seed=seed,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
-        **chosen,
-    )
+    model = tagmask.train(tagmask.load(*data, labels=labels, use=use, **reading), **learning, **running)
     model.save(out)
     suspects = [suspect.to_json() for suspect in model.trust.suspect_tags]
     summaries.print_trust(model.trust.to_json() | {"suspect_tags": suspects})
@@ -156,22 +111,18 @@ def train(
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from train or label.")],
+    model: o.Model,
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Folders or files to outline.")],
     out: o.Out,
     prior: o.Prior = None,
     labels: o.Labels = None,
-    formats: o.Formats = None,
-    ply: o.Ply = False,
-    segmentations: o.Segmentations = False,
-    pixel_size: o.PixelSize = None,
+    *,
+    writing: Keywords,
     backbone: o.MovedBackbone = None,
-    reading: o.Reading = o.NO_FLAGS,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    no_cache: o.NoCache = False,
+    reading: Keywords,
+    running: Keywords,
 ) -> None:
     """Outline new scenes with a model.
 
@@ -187,21 +138,16 @@ def predict(
         tagmask.load(*inputs, labels=labels if prior else None, use=prior_kinds(prior), **reading),
         out,
         prior,
-        formats=",".join(formats or ()),
-        ply=ply,
-        segmentations=segmentations,
-        pixel_size=pixel_size,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
+        **writing,
+        **running,
     )
     summaries.print_output(folder)
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def inventory(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from train or label.")],
+    model: o.Model,
     sequence: Annotated[
         list[Path], typer.Argument(metavar="SEQUENCE", help="A folder of RGB-D frames, or a bag.")
     ],
@@ -214,10 +160,9 @@ def inventory(
     ] = "auto",
     ply: o.Ply = False,
     backbone: o.MovedBackbone = None,
-    reading: o.Reading = o.NO_FLAGS,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    no_cache: o.NoCache = False,
+    *,
+    reading: Keywords,
+    running: Keywords,
 ) -> None:
     """List each physical object in an RGB-D sequence once, with its place.
 
@@ -231,15 +176,13 @@ def inventory(
         out,
         poses=poses,
         ply=ply,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
+        **running,
     )
     summaries.print_inventory(found)
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def evaluate(
     subject: Annotated[
         Path, typer.Argument(metavar="MODEL_OR_OUT", help="A model file or an output folder.")
@@ -249,10 +192,9 @@ def evaluate(
     as_json: o.Json = False,
     labels: o.Labels = None,
     backbone: o.MovedBackbone = None,
-    reading: o.Reading = o.NO_FLAGS,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    no_cache: o.NoCache = False,
+    *,
+    reading: Keywords,
+    running: Keywords,
 ) -> None:
     """Score a model or an output folder against DATA's true masks."""
     from tagmask.api.predicting import prior_kinds
@@ -261,9 +203,7 @@ def evaluate(
         subject if subject.is_dir() else tagmask.Model.load(subject, backbone=backbone),
         tagmask.load(*data, labels=labels, use=("masks", *prior_kinds(prior)), **reading),
         prior,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
+        **running,
     )
     if as_json:
         say(json.dumps(scores.to_json(), indent=2))
@@ -272,13 +212,14 @@ def evaluate(
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def check(
     data: o.Data,
     labels: o.Labels = None,
     use: o.Use = None,
     no_background: o.NoBackground = False,
-    reading: o.Reading = o.NO_FLAGS,
+    *,
+    reading: Keywords,
     jobs: o.Jobs = None,
 ) -> None:
     """Say what is understood of DATA, what is wrong with it, and what its labels cannot teach."""
@@ -307,13 +248,14 @@ def review(
 
 
 @app.command()
-@o.with_reading_flags
+@with_groups
 def tag(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A folder of scenes.")],
     suggest: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Offer the tags that label --classes inferred there.")
     ] = None,
-    reading: o.Reading = o.NO_FLAGS,
+    *,
+    reading: Keywords,
     port: o.Port = 0,
     no_browser: o.NoBrowser = False,
 ) -> None:

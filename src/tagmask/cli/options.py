@@ -1,28 +1,21 @@
-"""The arguments and options that commands share, and how their text becomes the API's arguments."""
+"""The arguments and options that commands share."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields
-from functools import wraps
-from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from tagmask.errors import InputError
-from tagmask.io.read_options import ReadOptions
 from tagmask.recipes import RECIPES
 
 Data = Annotated[list[Path], Argument(metavar="DATA", help="Folders of scenes and labels, or single files.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="A new or earlier output folder.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model file from train or label.")]
 
 # To read
 Labels = Annotated[
     list[Path] | None,
     Option(metavar="PATH", help="Labels kept elsewhere, a detector's results, or OUT/corrections."),
 ]
-Reading = Mapping[str, Any]  # see `with_reading_flags`
-NO_FLAGS: Reading = {}
 Prior = Annotated[
     str | None, Option(metavar="tags|boxes", help="Keep each scene within these labels of its own.")
 ]
@@ -83,50 +76,3 @@ NoCache = Annotated[
 ]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port on 127.0.0.1; 0 is any free one.")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Print the page's address without opening it.")]
-
-
-def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a flag for each field of `ReadOptions` in place of `reading`, which gets their values."""
-    flags = []
-    for option in fields(ReadOptions):
-        kind, metavar, text = (option.metadata[key] for key in ("kind", "metavar", "help"))
-        flag = Option("--" + option.name.replace("_", "-"), metavar=metavar, help=text)
-        annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
-        flags.append(
-            Parameter(
-                option.name, Parameter.POSITIONAL_OR_KEYWORD, default=option.default, annotation=annotation
-            )
-        )
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        reading = {flag.name: given.pop(flag.name) for flag in flags}
-        command(**given, reading=reading)
-
-    shown = [
-        p
-        for own in signature(command).parameters.values()
-        for p in (flags if own.name == "reading" else [own])
-    ]
-    vars(run)["__signature__"] = Signature(shown)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
-    return run
-
-
-def parse_settings(
-    recipe: str, assignments: list[str] | None, backbone: str | None, quality: str | None, no_names: bool
-) -> dict[str, Any]:
-    """The recipe's settings that `--set`, `--backbone`, `--quality` and `--no-names` name, checked."""
-    from tagmask.recipes.settings import make_settings
-
-    settings: dict[str, Any] = {}
-    for assignment in assignments or ():
-        name, equals, value = (part.strip() for part in assignment.partition("="))
-        if not name or not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
-        settings[name] = value
-    for name, flag in (("backbone", backbone), ("quality", quality)):
-        if flag is not None and settings.setdefault(name, flag) != flag:
-            raise InputError(f"--{name} {flag} and --set {name}={settings[name]} disagree")
-    make_settings(recipe, settings)
-    return settings | ({"names": False} if no_names else {})
