@@ -88,6 +88,11 @@ class Dataset:
         listed = sorted({name for record in records for name in record.labels.listed or ()})
         return cls(records, tuple(name for name in dict.fromkeys(declared + listed) if name != BACKGROUND))
 
+    @property
+    def source(self) -> Path | None:
+        """What messages call the whole data set."""
+        return next(iter(self.sources), None)
+
     def __len__(self) -> int:
         return len(self.records)
 

@@ -3,7 +3,7 @@ import pytest
 
 from tagmask import Box, Dataset, Labels, Mask, Scene
 from tagmask.assess.checks import check
-from tagmask.assess.teachability import listing
+from tagmask.util.wording import listing
 
 RGB = np.zeros((4, 4, 3), np.uint8)
 NAMES = ("background", "a", "b")

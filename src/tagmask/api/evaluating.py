@@ -43,7 +43,7 @@ def evaluate(
     raise_fatal(data.problems)
     data = data.subset(n for n, record in enumerate(data.records) if record.labels.mask is not None)
     if not len(data):
-        raise InputError("no scene has a true mask to score against", next(iter(data.sources), None))
+        raise InputError("no scene has a true mask to score against", data.source)
     refuse_huge(data.records, "it cannot be scored; score parts of it")
     if isinstance(subject, Model):
         check_prior(prior, data, subject)
@@ -64,7 +64,7 @@ def evaluate(
         if scene.matches is not None:
             matches.append(scene.matches)
     if not counts.any():
-        raise InputError("the true masks are all void", next(iter(data.sources), None))
+        raise InputError("the true masks are all void", data.source)
     objects = ObjectScores(classes, matches) if matches else None
     return Scores(classes, counts, boundary, Ranking(subject.classes, ranked) or None, objects)
 

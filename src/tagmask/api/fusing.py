@@ -25,6 +25,7 @@ from tagmask.run.cache import SceneCache
 from tagmask.run.runner import Runner
 from tagmask.run.threads import serial_libraries
 from tagmask.scene import NO_POINTS, Scene
+from tagmask.util.arrays import equal_runs
 from tagmask.util.wording import counted
 
 
@@ -38,7 +39,7 @@ class FrameStore:
     def put(self, number: int, found: Segmentation, parts: np.ndarray) -> None:
         labels = io.BytesIO()
         for array in (found.mask, found.instances, parts):
-            for values in _runs(array.ravel()):
+            for values in equal_runs(array):
                 np.save(labels, values)
         np.save(labels, np.rint(found.confidence * 255).astype(np.uint8))
         start = self._file.seek(0, io.SEEK_END)
@@ -88,11 +89,10 @@ def fuse(model: Model, data: Dataset, trajectory: Trajectory, runner: Runner, st
                     store.put(number, found, full_size(frame, shown))
                     heirs |= objects.heirs
                     largest = max(largest, shown.max(), *objects.parts, *objects.heirs)
-    source = next(iter(data.sources), None)
     if not usable.any():
-        raise InputError(problems[:1] or [Problem(_NO_DEPTH, source)])
+        raise InputError(problems[:1] or [Problem(_NO_DEPTH, data.source)])
     if not (usable & (trajectory.maps > 0)).any():
-        raise InputError(_NO_OVERLAP, source)
+        raise InputError(_NO_OVERLAP, data.source)
 
     groups = sorted(objects.objects().values(), key=_listing_order)
     numbered, ids = dict(enumerate(groups, 1)), np.zeros(largest + 1, np.int32)
@@ -142,9 +142,3 @@ def _outline(
 def _listing_order(group: Group) -> tuple[float, ...]:
     """Objects with a class as they were first seen, then the others, the best seen first."""
     return (1, -group.weight) if group.label == NO_CLASS else (0, group.main.map, group.first)
-
-
-def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The value and the length of each run of equal values."""
-    starts = np.append(0, np.flatnonzero(values[1:] != values[:-1]) + 1)
-    return values[starts], np.diff(starts, append=len(values)).astype(np.int32)

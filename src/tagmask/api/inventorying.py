@@ -29,7 +29,6 @@ from tagmask.results.manifest import Manifest
 from tagmask.results.scene_files import encode_result
 from tagmask.results.tables import Tracks, measure
 from tagmask.results.writer import SceneResult, writing_to
-from tagmask.run.progress import with_progress
 from tagmask.run.runner import Runner
 from tagmask.run.threads import map_in_threads
 from tagmask.util.wording import counted
@@ -114,7 +113,7 @@ def _sequence(data: Dataset, poses: Poses, is_path: bool) -> Dataset:
     """The frames in order, without labels. Those that the caller listed with their poses stay as listed."""
     if not len(data):
         raise_fatal(data.problems)
-        raise InputError("there are no scenes here", next(iter(data.sources), None))
+        raise InputError("there are no scenes here", data.source)
     warn_of(data.problems)
     records = [replace(record, labels=Labels()) for record in data.records]
     if isinstance(poses, str):
@@ -129,7 +128,7 @@ def _sequence(data: Dataset, poses: Poses, is_path: bool) -> Dataset:
 
 
 def _tracking_notes(data: Dataset, trajectory: Trajectory, usable: np.ndarray) -> Iterator[Problem]:
-    source, maps = next(iter(data.sources), None), trajectory.maps
+    source, maps = data.source, trajectory.maps
     if len(lost := np.flatnonzero(usable & (maps == 0))):
         yield Problem(
             f"tracking was lost in {counted(len(lost), 'frame')}, such as {data.records[lost[0]].id}; "
@@ -174,7 +173,7 @@ def _write(
     with writing_to(out) as writer:
         results = map_in_threads(finish, frames, runner.jobs)
         writer.begin(manifest, [], {})
-        shown = with_progress(results, len(frames), "Writing") if runner.progress else results
+        shown = runner.shown(results, len(frames), "Writing")
         for number, (result, cropped) in zip(frames, shown, strict=True):
             writer.add(result)
             crops.add(number, cropped)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tagmask.dataset import Dataset
 from tagmask.errors import InputError
-from tagmask.io.datasets import read_dataset
+from tagmask.io.datasets import PathName, read_dataset
 from tagmask.io.media.contrast import Contrast
 from tagmask.io.media.photos import contrast_of, with_contrast
 from tagmask.io.output_marks import is_corrections_folder, is_output_folder
@@ -19,7 +19,6 @@ from tagmask.scene import Scene
 if TYPE_CHECKING:
     from tagmask.assess.checks import Findings
 
-PathName = str | PathLike[str]
 Data = Dataset | Scene | PathName | Iterable[Scene] | Iterable[PathName]
 Kinds = str | Iterable[str] | None
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from tagmask.api.problems import raise_fatal
-from tagmask.assess.teachability import Gap, listing
+from tagmask.assess.teachability import Gap
 from tagmask.dataset import Dataset, Record
 from tagmask.errors import InputError
 from tagmask.io.annotations.legends import class_name
@@ -19,7 +19,7 @@ from tagmask.limits import MAX_CLASSES
 from tagmask.recipes.base import Recipe
 from tagmask.results.corrections.reconciling import own_labels
 from tagmask.run.runner import Runner
-from tagmask.util.wording import counted
+from tagmask.util.wording import counted, listing
 
 Classes = str | PathLike[str] | Iterable[str] | None
 

@@ -13,7 +13,6 @@ from tagmask.fusion.conventions import checked_pose, find_convention
 from tagmask.fusion.depth_views import DepthView
 from tagmask.fusion.trajectory import Trajectory, estimate_trajectory, given_trajectory, sample_steps
 from tagmask.io.poses.lookup import GivenPose, PoseLookup
-from tagmask.run.progress import with_progress
 from tagmask.run.runner import Runner
 from tagmask.run.threads import map_in_threads, serial_libraries
 from tagmask.util.wording import counted
@@ -38,7 +37,7 @@ def find_trajectory(data: Dataset, poses: Poses, runner: Runner) -> tuple[Trajec
     with serial_libraries:
         given = _matched_to_frames(data.records, _read_poses(data, poses, notes), notes)
         views: Iterator[DepthView | None] = map_in_threads(read_view, data.records, runner.jobs)
-        views = with_progress(views, len(data), "Placing") if runner.progress else views
+        views = runner.shown(views, len(data), "Placing")
         if not any(given):
             return estimate_trajectory(views), notes
         matrices, worlds = zip(*((g.matrix, g.world) if g else (None, None) for g in given), strict=True)

@@ -64,7 +64,7 @@ def predict(
     data = _with_own_corrections(data, out, prior)
     if not len(data):
         raise_fatal(data.problems)
-        raise InputError("there are no scenes here", next(iter(data.sources), None))
+        raise InputError("there are no scenes here", data.source)
     warn_of(data.problems)
     check_prior(prior, data, model)
     check_exports(data.records, extras.formats)
@@ -101,7 +101,7 @@ def check_prior(prior: str | None, data: Dataset, model: Model) -> None:
         raise_fatal([problem for problem in data.problems if problem.fatal])
         raise InputError(
             f"no scene has {prior}; name them with --labels, or leave out --prior",
-            next(iter(data.sources), None),
+            data.source,
         )
     if unknown := sorted({name for listed in given for name in listed or ()} - set(model.classes)):
         logging.getLogger("tagmask").warning(

@@ -13,7 +13,7 @@ from tagmask.api.loading import Data, Kinds, as_dataset
 from tagmask.api.naming import Classes, InferredTags, parse_classes, with_inferred_tags
 from tagmask.api.problems import raise_fatal, warn_of
 from tagmask.api.stamps import scene_stamp
-from tagmask.assess.teachability import Gap, find_gaps, listing
+from tagmask.assess.teachability import Gap, find_gaps
 from tagmask.dataset import Dataset
 from tagmask.errors import InputError, Problem
 from tagmask.io.media.photos import contrast_of
@@ -23,6 +23,7 @@ from tagmask.recipes import recipe_class
 from tagmask.recipes.settings import make_settings
 from tagmask.run.runner import Runner
 from tagmask.run.threads import map_in_threads
+from tagmask.util.wording import listing
 from tagmask.version import __version__
 
 
@@ -145,7 +146,7 @@ class Training:
 
     def _refuse_if_none_is_left(self, data: Dataset, gaps: Sequence[Gap], left_out: Sequence[str]) -> None:
         if len(data.names) - len(left_out) < (1 if self.background else 2) and left_out:
-            refusal = Problem("these labels leave no class to learn", next(iter(data.sources), None))
+            refusal = Problem("these labels leave no class to learn", data.source)
             causes = [Problem(str(gap), fatal=False) for gap in gaps if set(gap.names) & set(left_out)]
             raise NothingToLearn([refusal, *causes])
 
@@ -159,7 +160,7 @@ class Training:
             fault = f"{classes[0]!r} is the only class, and has nothing to be told from; drop --no-background"
         else:
             return classes
-        raise InputError(fault, next(iter(data.sources), None))
+        raise InputError(fault, data.source)
 
     def stamp(self, data: Dataset, runner: Runner) -> str:
         """A hash of all that the model depends on."""

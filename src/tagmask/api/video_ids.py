@@ -11,7 +11,6 @@ from tagmask.io.media.ros.bags import BAG_SUFFIXES
 from tagmask.io.media.video import VIDEO_SUFFIXES
 from tagmask.prediction import Object
 from tagmask.results.tables import Tracks
-from tagmask.run.progress import with_progress
 from tagmask.run.runner import Runner
 from tagmask.run.threads import map_in_threads, serial_libraries
 
@@ -34,7 +33,7 @@ def _follow(frames: list[Record], read: Reader, runner: Runner) -> dict[str, Tra
     tracker, followed = VideoTracker(), list[dict[int, Track]]()
     loaded = map_in_threads(lambda record: (record.read(), read(record.id)), frames, min(runner.jobs, 2))
     with serial_libraries:
-        for scene, found in with_progress(loaded, len(frames), "Tracking") if runner.progress else loaded:
+        for scene, found in runner.shown(loaded, len(frames), "Tracking"):
             followed.append(tracker.update(scene.rgb, *found))
 
     least = min(_LEAST_FRAMES, (len(frames) + 1) // 2)

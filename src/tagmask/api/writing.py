@@ -31,7 +31,6 @@ from tagmask.results.units import PixelSize
 from tagmask.results.writer import OutputWriter, SceneResult, writing_to
 from tagmask.run.cache import SceneCache
 from tagmask.run.memory import memory_blamed_on
-from tagmask.run.progress import with_progress
 from tagmask.run.runner import Runner
 from tagmask.run.threads import map_in_threads
 from tagmask.scene import Scene
@@ -202,5 +201,5 @@ def _export(formats: list[str], folder: OutputFolder, target: Path, data: Datase
 
     if formats:
         with ExitStack() as held:
-            shown = with_progress(results(held), len(data), "Exporting") if runner.progress else results(held)
+            shown = runner.shown(results(held), len(data), "Exporting")
             export(formats, target, folder.classes, data.category_ids, shown)

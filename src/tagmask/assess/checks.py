@@ -1,23 +1,21 @@
 """What was understood of a data set and what is wrong with it, found before any slow work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from tagmask.assess.inspection import Inspection, inspect_all
 from tagmask.assess.teachability import Gap, find_gaps
 from tagmask.dataset import Dataset, Record
-from tagmask.errors import InputError, Problem, blame
-from tagmask.io.annotations.drawing import Drawing
+from tagmask.errors import Problem
 from tagmask.io.annotations.legends import IGNORE
 from tagmask.io.media.contrast import Contrast
-from tagmask.io.media.photos import Photo, contrast_of
-from tagmask.labels import BACKGROUND, KINDS, Mask
+from tagmask.io.media.photos import contrast_of
+from tagmask.labels import BACKGROUND, KINDS
 from tagmask.limits import MAX_CLASSES
-from tagmask.run.memory import memory_blamed_on
 from tagmask.run.threads import usable_cores
 from tagmask.util.wording import counted
 
@@ -64,17 +62,6 @@ class Findings:
         return tuple(problem for problem in self.problems if problem.fatal)
 
 
-@dataclass(slots=True)
-class _Inspection:
-    """`sample` is equal for scenes that may be copies of each other."""
-
-    kind: str | None = None
-    sample: Hashable = None
-    painted: Sequence[str] = ()
-    problems: list[Problem] = field(default_factory=list)
-    depth: tuple[float, float] | None = None  # its scale and median
-
-
 def check(data: Dataset, *, background: bool = True, jobs: int | None = None) -> Findings:
     """Count the scenes and labels, and list the problems.
 
@@ -82,7 +69,7 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
     scenes and mask files are decoded; of a recording, only the first frame.
     """
     records = data.records
-    inspections = _inspect_all(records, jobs or usable_cores())
+    inspections = inspect_all(records, jobs or usable_cores())
     problems = [*data.problems, *(problem for found in inspections for problem in found.problems)]
     problems += _copies(records, inspections)
     problems += _identical_boxes(records)
@@ -95,8 +82,8 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
     masks = Counter([name for found in inspections for name in found.painted])
     failed = any(problem.fatal for problem in problems)
     if any(labels) and not (masks or failed or any(g.listed is not None or g.corrections for g in labels)):
-        source = next(iter(data.sources), None)
-        problems.append(Problem("every mask is void (255) all over, so there is nothing to learn", source))
+        message = "every mask is void (255) all over, so there is nothing to learn"
+        problems.append(Problem(message, data.source))
     combinations = Counter([given.kinds for given in labels])
     return Findings(
         scenes=dict(Counter(found.kind for found in inspections if found.kind)),
@@ -110,92 +97,14 @@ def check(data: Dataset, *, background: bool = True, jobs: int | None = None) ->
     )
 
 
-def _inspect_all(records: Sequence[Record], jobs: int) -> list[_Inspection]:
-    """Headers are read in turn, as threads would only contend. What must be decoded goes to a pool."""
-    inspections = [_glance(record) for record in records]
-    firsts: dict[Hashable, int] = {}
-    decoded, later_frames = [], []
-    for n, record in enumerate(records):
-        if inspections[n] is None:
-            in_recording = record.content is None and record.files
-            if in_recording and (first := firsts.setdefault(record.files, n)) != n and not record.labels.mask:
-                later_frames.append((n, first))
-            else:
-                decoded.append(n)
-
-    def inspect(record: Record) -> _Inspection:
-        with memory_blamed_on(record.source, min(jobs, len(decoded))):
-            return _inspect(record)
-
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        found = dict(zip(decoded, pool.map(inspect, [records[n] for n in decoded]), strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    found |= {n: _Inspection(found[first].kind) for n, first in later_frames}
-    return [inspection or found[n] for n, inspection in enumerate(inspections)]
-
-
-def _glance(record: Record) -> _Inspection | None:
-    """The inspection, if the photo's header is enough for it."""
-    mask = record.labels.mask
-    if not isinstance(record.reader, Photo) or not (mask is None or isinstance(mask.values, Drawing)):
-        return None
-    try:
-        header = record.reader.checked_header()
-    except InputError as error:
-        return _Inspection(problems=error.problems)
-    return _Inspection("photo", header.sample, mask.names if mask else ()) if header.whole else None
-
-
-def _inspect(record: Record) -> _Inspection:
-    inspection = _Inspection()
-    shape: tuple[int, ...] | None = None
-    try:
-        if isinstance(record.reader, Photo):
-            header = record.reader.checked_header()
-            shape = header.size[::-1] if header.whole else record.read().shape
-            inspection.kind, inspection.sample = "photo", header.sample
-        else:
-            scene = record.read()
-            shape, inspection.kind = scene.shape, scene.kind
-            inspection.depth = (scene.depth_scale, scene.median_depth) if scene.kind == "rgbd" else None
-            inspection.sample = None if record.files and record.content is None else record.fingerprint
-    except InputError as error:
-        inspection.problems += error.problems
-    if record.labels.mask is not None:
-        try:
-            inspection.painted = _painted(record, record.labels.mask, shape)
-        except InputError as error:
-            inspection.problems += error.problems
-    return inspection
-
-
-def _painted(record: Record, mask: Mask, shape: tuple[int, ...] | None) -> Sequence[str]:
-    """The classes in a mask, which must fit its scene."""
-    if isinstance(mask.values, Drawing):
-        return mask.names
-    with blame(_source_of(mask, record)):
-        values = mask.loaded().read()
-        if shape not in (None, values.shape):
-            raise InputError(f"the mask has the shape {values.shape} but the scene has {shape}")
-    flat = values.ravel()
-    present = np.unique(flat[np.flatnonzero(np.diff(flat, prepend=~flat[:1]))])
-    return list({mask.names[value] for value in present if value < len(mask.names)})
-
-
-def _source_of(mask: Mask, record: Record) -> str:
-    return str(getattr(mask.values, "path", record.source))
-
-
-def _distances(inspections: Sequence[_Inspection]) -> dict[float, float]:
+def _distances(inspections: Sequence[Inspection]) -> dict[float, float]:
     medians = defaultdict(list)
     for scale, median in (inspection.depth for inspection in inspections if inspection.depth):
         medians[scale].append(median)
     return {scale: float(np.median(found)) for scale, found in medians.items()}
 
 
-def _copies(records: Sequence[Record], inspections: Sequence[_Inspection]) -> Iterator[Problem]:
+def _copies(records: Sequence[Record], inspections: Sequence[Inspection]) -> Iterator[Problem]:
     counts = Counter([inspection.sample for inspection in inspections])
     alike = defaultdict(list)
     for record, inspection in zip(records, inspections, strict=True):
@@ -227,7 +136,7 @@ def _identical_boxes(records: Sequence[Record]) -> Iterator[Problem]:
                 yield Problem(message, record.source, fatal=False)
 
 
-def _untagged_classes(records: Sequence[Record], inspections: Sequence[_Inspection]) -> Iterator[Problem]:
+def _untagged_classes(records: Sequence[Record], inspections: Sequence[Inspection]) -> Iterator[Problem]:
     """Many of these suggest that classes.txt is in another order than the masks' values."""
     found = [
         (record, min(extra))
@@ -246,7 +155,7 @@ def _untagged_classes(records: Sequence[Record], inspections: Sequence[_Inspecti
 
 
 def _class_problems(data: Dataset, background: bool) -> Iterator[Problem]:
-    source = next(iter(data.sources), None)
+    source = data.source
     if not any(record.labels for record in data.records):
         if not any(problem.fatal for problem in data.problems):
             yield Problem(

@@ -10,6 +10,7 @@ from tagmask.assess.percent import defined_mean, json_figure, percent
 from tagmask.errors import InputError
 from tagmask.labels import VOID, background_index
 from tagmask.prediction import Object
+from tagmask.util.arrays import equal_runs
 
 # COCO's own grids, so that values on a grid point round to the same side as in pycocotools.
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
@@ -55,7 +56,7 @@ def match_objects(
             f"and the result {instances.shape}"
         )
     background = background_index(classes)
-    labels, true_ids, found_ids, sizes = _runs(truth, true_instances, instances)
+    labels, true_ids, found_ids, sizes = equal_runs(truth, true_instances, instances)
     kept = (labels != VOID) & ((true_ids > 0) | (labels == background))
     labels, true_ids, found_ids, sizes = labels[kept], true_ids[kept], found_ids[kept], sizes[kept]
 
@@ -94,17 +95,6 @@ def match_objects(
     return Matches(
         true_classes[real], true_ious[real], found_classes[ranked], scores, found_ious[ranked], pairs
     )
-
-
-def _runs(*maps: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The maps' values along each run of sites in which none changes, and then the runs' lengths."""
-    flat = [values.ravel() for values in maps]
-    changed = np.zeros(len(flat[0]), bool)
-    changed[:1] = True
-    for values in flat:
-        changed[1:] |= values[1:] != values[:-1]
-    starts = np.flatnonzero(changed)
-    return *(values[starts] for values in flat), np.diff(starts, append=len(changed))
 
 
 class ObjectScores:

@@ -10,14 +10,13 @@ import numpy as np
 from tagmask.dataset import Dataset
 from tagmask.errors import InputError
 from tagmask.labels import MIN_SCORE, Labels
-from tagmask.util.wording import counted
+from tagmask.util.wording import counted, listing
 
 FEW_SCENES = 4  # a class on fewer has little to be checked against
 ENOUGH_SCENES = 5  # with a class, without it, or apart from another: what a cure asks for
 COMMON = 0.9  # of the scenes
 EVERYWHERE = 0.95  # of the scenes, if fewer than `ENOUGH_SCENES` lack the class
 ENTANGLED = 0.9  # of the scenes with either class, those with both
-_NAMES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ def _gaps(
 
 
 def _together(twins: Sequence[str], everywhere: bool, reviewable: bool) -> Gap:
-    """If no class can be learned, there are no results to click on."""
+    """`reviewable` is whether any class can be learned, so that there will be results to click on."""
     finding = f"{listing(twins)} always come together, so the tags cannot tell which is which."
     if len(twins) == 2 and not everywhere:
         cure = _part(twins[0], twins[1], "click" if reviewable else "draw a box around")
@@ -128,11 +127,3 @@ def _common(name: str, count: int, scenes: int, background: bool) -> Gap:
         finding = f"{name!r} is on {share}, so tags can only teach it if it is plainly their subject."
         return Gap("everywhere", (name,), finding, cure)
     return Gap("common", (name,), f"{name!r} is on {share}, so its tag teaches little.", cure)
-
-
-def listing(names: Sequence[str], joint: str = "and", quoted: bool = True) -> str:
-    """Such as "'cup', 'plate' and 'fork'". A long list ends in a count."""
-    words = [repr(name) if quoted else name for name in names]
-    if len(words) > _NAMES_SHOWN + 1:
-        words[_NAMES_SHOWN:] = [f"{len(words) - _NAMES_SHOWN} more"]
-    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

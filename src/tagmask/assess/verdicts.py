@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tagmask.assess.class_evidence import ClassEvidence
-from tagmask.assess.teachability import ENOUGH_SCENES, FEW_SCENES, Gap, listing
+from tagmask.assess.teachability import ENOUGH_SCENES, FEW_SCENES, Gap
 from tagmask.trust import SuspectTag, Trust, Verdict
-from tagmask.util.wording import counted
+from tagmask.util.wording import counted, listing
 
 POOR, GOOD = 0.35, 0.6  # expected IoUs
-# From these values on, a witness confirms a class.
+# From these values on, a measure confirms a class.
 RELIABLE_AUC, NAME_FITS, SAM_AGREES = 0.9, 0.3, 0.4
 # Under these, a measure is named as a cause of failure.
 FAIR_AUC, NAME_MISFITS, CLEAR, REPRODUCED = 0.75, 0.15, 0.8, 0.5
@@ -44,9 +44,9 @@ def judge(evidence: Evidence, gaps: Sequence[Gap], left_out: Sequence[str]) -> T
 def verdict_on(found: ClassEvidence, score: float, gap: str | None = None, good: float = GOOD) -> Verdict:
     """The verdict on a class with the expected IoU `score`, whose gravest gap is of the kind `gap`.
 
-    A learner can agree with itself and be wrong. So *good* also takes drawn labels, or two other witnesses.
+    The score is the learner's own estimate, so *good* also needs drawn labels or two independent measures.
     """
-    witnesses = _witnesses(found, gap)
+    confirmations = _confirmations(found, gap)
     # Drawn labels are sharp even if they contradict each other.
     contradicted = found.drawn >= FEW_SCENES and found.held_out < REPRODUCED
     if score < good or contradicted:
@@ -56,11 +56,11 @@ def verdict_on(found: ClassEvidence, score: float, gap: str | None = None, good:
         )
     elif found.drawn >= FEW_SCENES:
         verdict, reasons = "good", ["matches its drawn labels in held-out scenes"]
-    elif len(witnesses) >= 2:
-        verdict, reasons = "good", witnesses
+    elif len(confirmations) >= 2:
+        verdict, reasons = "good", confirmations
     else:
         lack = "but nothing independent confirms it"
-        verdict, reasons = "unconfirmed", [f"{next(iter(witnesses), 'learned consistently')}, {lack}"]
+        verdict, reasons = "unconfirmed", [f"{next(iter(confirmations), 'learned consistently')}, {lack}"]
     if gap == "everywhere" and verdict != "good" and (found.name_fit or 0) < NAME_FITS:
         reasons.append("taken to be the subject of the scenes")
     return Verdict(verdict, round(score, 3), "; ".join(reasons))
@@ -74,8 +74,8 @@ _WHY_LEFT_OUT = {
 }
 
 
-def _witnesses(found: ClassEvidence, gap: str | None) -> list[str]:
-    """Tags with a gap would be predicted as well by the wrong thing."""
+def _confirmations(found: ClassEvidence, gap: str | None) -> list[str]:
+    """The measures that confirm a class. The tags' AUC does not if they have a gap: it may be another's."""
     auc = found.tag_auc or 0
     said = {
         f"recognised in held-out scenes (AUC {auc:.2f})": auc >= RELIABLE_AUC and gap is None,

@@ -20,7 +20,7 @@ def main() -> None:
     try:
         run()
     finally:
-        gc.freeze()  # likewise, the end
+        gc.freeze()  # so that the interpreter does not search them as it exits either
 
 
 def run(arguments: list[str] | None = None) -> None:

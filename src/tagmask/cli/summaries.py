@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tagmask.cli.messages import say
-from tagmask.util.wording import counted
+from tagmask.util.wording import counted, listing
 
 if TYPE_CHECKING:
     from tagmask.api.inventorying import Inventory
@@ -122,8 +122,6 @@ def print_scores(scores: "Scores") -> None:
 
 def print_findings(findings: "Findings") -> None:
     """What `check` understood, the problems that are not fatal, and what the labels cannot teach."""
-    from tagmask.assess.teachability import listing
-
     kinds = [counted(count, _KIND_NAMES.get(kind, kind)) for kind, count in findings.scenes.items() if count]
     say(f"Scenes: {', '.join(kinds) or 'none'}")
     for scale, distance in findings.distances.items():

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tagmask.errors import InputError, Problem
-from tagmask.io.annotations.legends import class_name, find_legends
+from tagmask.io.annotations.legend_files import find_legends
+from tagmask.io.annotations.legends import class_name
 from tagmask.io.discovery.scene_index import fold
 from tagmask.io.tag_table.sheets import read_sheets
 

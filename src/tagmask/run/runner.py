@@ -67,7 +67,11 @@ class Runner:
             from tagmask.run.cluster import map_on_cluster
 
             outcomes = map_on_cluster(guarded, records, self.cluster, self.cache.folder is not None)
-        yield from with_progress(outcomes, len(records), description) if self.progress else outcomes
+        yield from self.shown(outcomes, len(records), description)
+
+    def shown(self, items: Iterator[Result], total: int, description: str) -> Iterator[Result]:
+        """The items, counted by a progress bar if this runner shows any."""
+        return with_progress(items, total, description) if self.progress else items
 
 
 def _guarded(

@@ -1,4 +1,4 @@
-"""Small operations on rows of features, which several stages share."""
+"""Small operations on arrays, which several stages share."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,17 @@ def as_float32(values: np.ndarray) -> np.ndarray:
     floats = bits.view(np.float32)
     floats *= np.float32(2.0**112)  # the difference between the exponents' biases
     return floats
+
+
+def equal_runs(*maps: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The maps' values along each run of sites in which none changes, and then the runs' lengths."""
+    flat = [values.ravel() for values in maps]
+    changed = np.zeros(len(flat[0]), bool)
+    changed[:1] = True
+    for values in flat:
+        changed[1:] |= values[1:] != values[:-1]
+    starts = np.flatnonzero(changed)
+    return *(values[starts] for values in flat), np.diff(starts, append=len(changed))
 
 
 def chunks(count: int, size: int = 8192) -> Iterator[slice]:

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as reference
 
 from tagmask.errors import InputError
-from tagmask.io.annotations.run_lengths import Runs, decode_brush, decode_coco_counts
+from tagmask.io.annotations.run_lengths import RunLengths, decode_brush, decode_coco_counts
 
 MASKS = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9))
 
@@ -18,7 +18,7 @@ def test_coco_strings_decode_as_pycocotools_encodes_them(mask, scale):
     mask = mask.repeat(scale, axis=0)
     text = reference.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
     assert (
-        Runs(
+        RunLengths(
             decode_coco_counts(text, mask.shape[1], len(mask)), mask.shape[1], len(mask), by_column=True
         ).patch()
         == mask
@@ -28,7 +28,7 @@ def test_coco_strings_decode_as_pycocotools_encodes_them(mask, scale):
 @given(st.text(st.characters(min_codepoint=40, max_codepoint=120), max_size=20))
 def test_any_string_gives_a_mask_of_the_stated_size_or_a_message(text):
     try:
-        assert Runs(decode_coco_counts(text, 3, 4), 3, 4).patch().shape == (4, 3)
+        assert RunLengths(decode_coco_counts(text, 3, 4), 3, 4).patch().shape == (4, 3)
     except InputError as error:
         assert "run lengths" in str(error)
 
@@ -38,7 +38,7 @@ def test_a_patch_is_clipped_to_the_canvas(mask, left, top):
     large = np.zeros((40, 40), np.uint8)
     large[10 + top :, 10 + left :][: len(mask), : mask.shape[1]] = mask
     canvas = np.zeros((8, 8), np.uint8)
-    Runs.of(mask, left, top).paint(canvas, 1)
+    RunLengths.of(mask, left, top).paint(canvas, 1)
     assert (canvas == large[10:18, 10:18]).all()
 
 
@@ -61,4 +61,4 @@ def test_brush_strokes(mask, literal):
 
 def test_a_huge_size_is_refused_before_it_is_allocated():
     with pytest.raises(InputError, match="limit"):
-        Runs(np.array([10**12]), 10**6, 10**6)
+        RunLengths(np.array([10**12]), 10**6, 10**6)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from tagmask.errors import InputError
-from tagmask.io.media.image_header import read_header, turn_box, turn_pixels
+from tagmask.io.media.exif import turn_box, turn_pixels
+from tagmask.io.media.image_header import read_header
 from tagmask.io.media.images import encode_image
 from tagmask.io.media.photos import read_image
 from tests.folders import photo

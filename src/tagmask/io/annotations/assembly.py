@@ -83,8 +83,7 @@ def assemble(gathered: Gathered, survey: Survey) -> tuple[dict[Record, Labels], 
     classes = dict.fromkeys([*gathered.listed, *in_masks, *declared, *sorted(usual)])
     void = void_names(classes) - usual.keys() - in_masks.keys()
     for name in sorted(void):
-        message = f"{name!r} marks pixels to leave out; if it is a class, give it another name"
-        survey.note(message, survey.sources[0].folder)
+        survey.note_void(name)
     return labels, tuple(name for name in classes if name not in (BACKGROUND, IGNORE, *void))
 
 

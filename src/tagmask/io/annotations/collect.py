@@ -11,7 +11,8 @@ from tagmask.io.annotations.assembly import Gathered
 from tagmask.io.annotations.class_folders import read_class_folders
 from tagmask.io.annotations.formats import READERS
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
-from tagmask.io.annotations.legends import CLASSES_FILE, IGNORE, read_class_order
+from tagmask.io.annotations.legend_files import CLASSES_FILE, read_class_order
+from tagmask.io.annotations.legends import IGNORE
 from tagmask.io.annotations.masks.mask_files import cloud_masks, names_for
 from tagmask.io.annotations.registration import place_shapes
 from tagmask.io.annotations.scene_claims import Claim, Claims
@@ -194,7 +195,7 @@ class _Collector:
         self.survey.problems.append(Problem(message, last.path))
 
     def _close_folders(self, chosen: dict[Record, Claim], detected: bool) -> None:
-        """Some formats omit the images with no objects. If those are most of them, the work is unfinished."""
+        """Take omitted images to hold no objects, unless most are omitted, which means unfinished labels."""
         closed = {
             record.files[0].parent: claim
             for record, claim in chosen.items()

@@ -8,7 +8,7 @@ import numpy as np
 from tagmask.errors import Problem
 from tagmask.io.annotations.legends import IGNORE
 from tagmask.io.annotations.shapes import Polygons, Scribble, Shape, rectangle
-from tagmask.io.media.image_header import Corners, Size, turn_box, turn_pixels, turn_size
+from tagmask.io.media.exif import Corners, Size, turn_box, turn_pixels, turn_size
 from tagmask.labels import BACKGROUND, MIN_SCORE, VOID, Box, Mask
 
 _NO_OBJECT = (BACKGROUND, IGNORE)
@@ -68,7 +68,7 @@ class Drawing:
         values = {name: value for value, name in enumerate([BACKGROUND, *self.classes()])} | {IGNORE: VOID}
         shapes = [shape for _, shape in self._bottom_first()]
         scribbles = [shape for shape in shapes if _is_scribble(shape)]
-        # A class that is only scribbled on could reach anywhere, so nothing is known to be background.
+        # Scribbles do not bound a class, so where one has nothing else, unmarked pixels are void.
         unbounded = {shape.name for shape in scribbles} - {shape.name for shape in shapes if shape.box}
         canvas = np.full(self.size[::-1], VOID if unbounded else 0, np.uint8)
         for shape in shapes:

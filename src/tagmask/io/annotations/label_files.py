@@ -9,11 +9,12 @@ from typing import Any, Protocol
 from xml.etree.ElementTree import Element
 
 from tagmask.errors import InputError, Problem
-from tagmask.io.annotations.legends import Legend, find_legends, read_legend
+from tagmask.io.annotations.legend_files import find_legends, read_legend
+from tagmask.io.annotations.legends import Legend
 from tagmask.io.annotations.shapes import Shape
 from tagmask.io.discovery.scene_finding import Source
 from tagmask.io.discovery.scene_index import Match, SceneIndex
-from tagmask.io.media.image_header import Size
+from tagmask.io.media.exif import Size
 from tagmask.io.media.photos import header_of
 from tagmask.io.read_options import ReadOptions
 from tagmask.io.text import read_json, read_text, read_xml
@@ -111,6 +112,11 @@ class Survey:
     def note(self, message: str, source: Path, line: int | None = None) -> None:
         """Report something that does not stop the run."""
         self.problems.append(Problem(message, source, line, fatal=False))
+
+    def note_void(self, name: str) -> None:
+        """Say that a class is left out because of its name."""
+        message = f"{name!r} marks pixels to leave out; if it is a class, give it another name"
+        self.note(message, self.sources[0].folder)
 
     def declare(self, names: Iterable[str], ids: Mapping[int, str] | None = None) -> None:
         """Record the order and spelling of the classes, and the ids that exports should keep."""

@@ -46,8 +46,7 @@ def place_shapes(claims: Mapping[Record, Claim], survey: Survey, for_tags: bool)
                 s.name in void and (s.outline is not None or s.name.lower() != "void") for s in shapes
             ]
             if any(left_out):
-                message = f"{min(void)!r} marks pixels to leave out; if it is a class, give it another name"
-                survey.note(message, survey.sources[0].folder)
+                survey.note_void(min(void))
             shapes = [s._replace(name=IGNORE) if out else s for s, out in zip(shapes, left_out, strict=True)]
         drawings[record] = Drawing(shapes, size, turn, entry.layered)
     survey.problems += doubtful[0].problems if doubtful else []

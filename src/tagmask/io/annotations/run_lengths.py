@@ -9,12 +9,12 @@ import numpy as np
 from PIL import Image
 
 from tagmask.errors import InputError
-from tagmask.io.media.image_header import Corners
+from tagmask.io.media.exif import Corners
 from tagmask.io.media.images import check_size
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class RunLengths:
     """A patch of pixels as runs that are off and on by turns, along rows or, as in COCO, down columns."""
 
     counts: np.ndarray
@@ -39,7 +39,7 @@ class Runs:
             )
 
     @classmethod
-    def of(cls, patch: np.ndarray, left: int = 0, top: int = 0) -> "Runs":
+    def of(cls, patch: np.ndarray, left: int = 0, top: int = 0) -> "RunLengths":
         """From an (H, W) bool patch whose first pixel lies at `left`, `top`."""
         changes = np.flatnonzero(np.diff(patch.ravel(), prepend=False))
         return cls(np.diff(changes, prepend=0, append=patch.size), patch.shape[1], len(patch), left, top)

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from tagmask.errors import InputError
-from tagmask.io.annotations.run_lengths import Runs
-from tagmask.io.media.image_header import Corners
+from tagmask.io.annotations.run_lengths import RunLengths
+from tagmask.io.media.exif import Corners
 
 Coordinates = Sequence[float]  # x, y, x, y, ...
 
@@ -102,7 +102,7 @@ def ellipse(name: str, x: float, y: float, radius_x: float, radius_y: float, deg
     return polygon(name, rotated(ring.ravel().tolist(), x, y, degrees))
 
 
-def patch(name: str, runs: Runs) -> Shape:
+def patch(name: str, runs: RunLengths) -> Shape:
     return Shape(name, runs.bounds(), runs)
 
 

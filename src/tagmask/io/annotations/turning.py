@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tagmask.errors import InputError
-from tagmask.io.media.image_header import Header, Size
+from tagmask.io.media.exif import Size
+from tagmask.io.media.image_header import Header
 
 
 def is_in_doubt(header: Header, size: Size | None) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tagmask.io.annotations.label_files import Survey
-from tagmask.io.annotations.legends import LEGEND_FILES
+from tagmask.io.annotations.legend_files import LEGEND_FILES
 from tagmask.io.tag_table.sheets import TABLE_SUFFIXES
 
 _DOCUMENTS = frozenset({".json", ".jsonl", ".ndjson", ".geojson", ".xml", ".odgt", ".manifest"})

@@ -207,7 +207,7 @@ def _measure(values: np.ndarray) -> tuple[float, float, float, float]:
 
 
 def _belongs(span: _Span, group: list[_Span]) -> bool:
-    """A picture of noise alone belongs wherever it does not flatten the others."""
+    """Whether one range for both would leave every detailed picture enough grey levels."""
     narrowest = min((_width(each.limits) for each in (*group, span) if each.detailed), default=np.inf)
     return _width(_union([*group, span])) <= _MOST_FLATTENING * narrowest
 

@@ -6,37 +6,22 @@ import struct
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from simplejpeg import decode_jpeg_header
 
 from tagmask.errors import InputError, unreadable
-from tagmask.io.media.images import check_claimed_size, is_deep, open_image, orientation
+from tagmask.io.media.exif import Size, orientation, turn_size
+from tagmask.io.media.images import check_claimed_size, is_deep, open_image
+from tagmask.io.media.jpeg import JPEG_END, JPEG_START
 
 if TYPE_CHECKING:
     from tagmask.io.media.tiff.tiff_files import Plane
 
 _HEAD = 4096  # room for the usual colour profile
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_METADATA = re.compile(b"\xff\xe1")  # the segment of EXIF and XMP
 _PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
 _PNG_METADATA = (b"eXIf", b"exif", b"Raw profile", b"XML:")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-# For each EXIF orientation, the way from stored to upright: swap the axes, then mirror x, then mirror y.
-TURNS = {
-    1: (False, False, False),
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
-
-Size = tuple[int, int]
-Corners = tuple[float, float, float, float]
 
 
 class Header(NamedTuple):
@@ -78,8 +63,8 @@ def read_header(path: Path) -> Header:
 def read_headers(path: Path) -> list[Header]:
     """The header of each picture in a file. Only a TIFF has several."""
     head, tail, length = _ends(path)
-    sample, whole = hash((length, head[:1024], tail[-64:])), tail.endswith((_JPEG_END, _PNG_END))
-    if head.startswith(_JPEG_START) and (size := _jpeg_size(head)):
+    sample, whole = hash((length, head[:1024], tail[-64:])), tail.endswith((JPEG_END, _PNG_END))
+    if head.startswith(JPEG_START) and (size := _jpeg_size(head)):
         check_claimed_size(size, "JPEG", length, path)
         return [Header(size, 1, whole, sample)]
     if head.startswith(_PNG_START) and whole and (size := _png_size(head, tail)):
@@ -94,29 +79,6 @@ def read_headers(path: Path) -> list[Header]:
         turn = orientation(image)
         size = turn_size(image.size, 1 if image.format == "TIFF" else turn)  # Pillow turns a TIFF itself
         return [Header(size, turn, whole, sample, is_deep(image, head))]
-
-
-def turn_pixels(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """(H, W) or (H, W, bands) stored pixels, set upright."""
-    swap, mirror_x, mirror_y = TURNS[orientation]
-    swapped = pixels.swapaxes(0, 1) if swap else pixels
-    return np.ascontiguousarray(swapped[:: -1 if mirror_y else 1, :: -1 if mirror_x else 1])
-
-
-def turn_size(size: Size, orientation: int) -> Size:
-    """The stored size as the upright one, or the other way round."""
-    return (size[1], size[0]) if TURNS[orientation][0] else size
-
-
-def turn_box(box: Corners, orientation: int, upright: Size) -> Corners:
-    """A box on the stored pixels, moved onto the upright image."""
-    swap, mirror_x, mirror_y = TURNS[orientation]
-    x0, y0, x1, y1 = (box[1], box[0], box[3], box[2]) if swap else box
-    if mirror_x:
-        x0, x1 = upright[0] - x1, upright[0] - x0
-    if mirror_y:
-        y0, y1 = upright[1] - y1, upright[1] - y0
-    return x0, y0, x1, y1
 
 
 def _of_plane(plane: "Plane", sample: int) -> Header:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from tagmask.errors import InputError
+from tagmask.io.media.exif import orientation, turn_image
 from tagmask.io.media.jpeg import decode_jpeg
 from tagmask.limits import MAX_FILE_BYTES, MAX_PIXELS
 from tagmask.util.wording import needs_extra
@@ -24,15 +25,6 @@ _DECODERS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF")
 # JPEG spends at least a bit on each 8x8 block, and PNG's deflate packs at most 1,032 bytes into one.
 _MOST_PIXELS_A_BYTE = {"JPEG": 8 * 64, "PNG": 8 * 1032, "BMP": 256, "PPM": 8}
 
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 # Pillow's own limit is lower, and would warn of photos that are within ours.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -46,7 +38,7 @@ def read_plain_image(path: Path) -> np.ndarray:
             pixels = decode_jpeg(path.read_bytes(), image.height, image.width)
             if pixels is not None:
                 turn = orientation(image)
-                return pixels if turn == 1 else np.array(Image.fromarray(pixels).transpose(_UPRIGHT[turn]))
+                return pixels if turn == 1 else np.array(turn_image(Image.fromarray(pixels), turn))
         return to_rgb(image)
 
 
@@ -76,8 +68,7 @@ def to_rgb(image: Image.Image) -> np.ndarray:
     """A Pillow image of any 8-bit mode as upright (H, W, 3) uint8. Transparent parts are white."""
     image.load()
     # Pillow's exif_transpose also rewrites the EXIF data, and fails on that of some cameras.
-    if (turn := orientation(image)) != 1:
-        image = image.transpose(_UPRIGHT[turn])
+    image = turn_image(image, orientation(image))
     if image.has_transparency_data:
         rgba = np.asarray(image.convert("RGBA"))
         return over_white(rgba[..., :3], rgba[..., 3])
@@ -98,12 +89,6 @@ def encode_image(image: Image.Image, format: str, **options: int) -> bytes:
     encoded = BytesIO()
     image.save(encoded, format, **options)
     return encoded.getvalue()
-
-
-def orientation(image: Image.Image) -> int:
-    """The EXIF orientation, from 1 (stored upright) to 8."""
-    value = image.getexif().get(0x0112)
-    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from PIL import Image
 
 from tagmask.errors import InputError
 from tagmask.io.media.contrast import Contrast, Raster
-from tagmask.io.media.image_header import turn_pixels
-from tagmask.io.media.images import orientation, to_rgb
+from tagmask.io.media.exif import orientation, turn_pixels
+from tagmask.io.media.images import to_rgb
 
 
 def array_to_rgb(values: np.ndarray, contrast: Contrast) -> np.ndarray:

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import simplejpeg
 
-_END = b"\xff\xd9"
-_BLANK = 128  # what the decoder paints where its data has run out
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_BLANK = 128  # the buffer is filled with this, to show where the decoder ran out of data
 _DAMAGE = re.compile(r"premature end of data|bad (huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 _MOST_STRAY_BYTES = 32  # webcams leave a few in sound files
@@ -29,7 +29,7 @@ def decode_jpeg(data: bytes, height: int, width: int) -> np.ndarray | None:
     except ValueError:
         return None
     left_over = _LEFT_OVER.search(report)
-    padded = len(set(data[: data.rfind(_END)][-16:])) == 1
+    padded = len(set(data[: data.rfind(JPEG_END)][-16:])) == 1
     stray = int(left_over[1]) if left_over and not padded else 0
     ran_out = "end of JPEG" in report or ("extraneous" not in report and (pixels[-1, -1] == _BLANK).all())
     if ran_out or stray > _MOST_STRAY_BYTES or _DAMAGE.search(report):

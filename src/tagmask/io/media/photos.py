@@ -11,7 +11,8 @@ import numpy as np
 from tagmask.dataset import Record
 from tagmask.errors import InputError, blame
 from tagmask.io.media.contrast import Contrast, Raster
-from tagmask.io.media.image_header import Header, read_header, read_headers, turn_pixels
+from tagmask.io.media.exif import turn_pixels
+from tagmask.io.media.image_header import Header, read_header, read_headers
 from tagmask.io.media.images import BY_WINDOWS, check_size, open_image, read_deep_image, read_plain_image
 from tagmask.io.media.recordings import frame_id
 from tagmask.scene import Scene
@@ -66,7 +67,7 @@ class ImageFile:
         header = self.header()
         check_size(*header.size, self.path, BY_WINDOWS)
         if header.plane:
-            from tagmask.io.media.tiff.tiff_files import TiffWindows
+            from tagmask.io.media.tiff.tiff_windows import TiffWindows
 
             with closing(TiffWindows(self.path, header.plane)) as tiff:
                 raster = tiff.read(0, header.plane.height, 0, header.plane.width)
@@ -83,7 +84,7 @@ class ImageFile:
         """Enough of the picture to measure its values on."""
         if not (self._is_large() and (plane := self.header().plane)):
             return self.raster()
-        from tagmask.io.media.tiff.tiff_files import TiffWindows
+        from tagmask.io.media.tiff.tiff_windows import TiffWindows
 
         high, wide = min(_PATCH, plane.height), min(_PATCH, plane.width)
         tops = np.linspace(0, plane.height - high, _PATCHES_A_SIDE, dtype=int).tolist()

@@ -15,7 +15,7 @@ import numpy as np
 
 from tagmask.dataset import Record
 from tagmask.errors import InputError, blame
-from tagmask.io.media.image_header import TURNS, turn_pixels
+from tagmask.io.media.exif import TURNS, turn_pixels
 from tagmask.io.media.images import check_size
 from tagmask.io.media.recordings import check_frame_count, file_version, frame_id
 from tagmask.scene import Scene

@@ -13,8 +13,7 @@ from tagmask.io.media.photos import Photo, header_of
 from tagmask.io.media.tiff.geotiff import Georeference, PixelSize, read_georeference, read_pixel_size
 from tagmask.scene import capped_shape
 from tagmask.util.once import once
-
-_BLOCK = 2048
+from tagmask.util.tiling import BLOCK
 
 
 def georeference_of(record: Record) -> Georeference | None:
@@ -45,7 +44,7 @@ class Windows:
         self._tiff: Any = None
         self._decoding = threading.Lock()
         if isinstance(record.reader, Photo) and header.plane and header.orientation == 1:
-            from tagmask.io.media.tiff.tiff_files import TiffWindows
+            from tagmask.io.media.tiff.tiff_windows import TiffWindows
 
             self._tiff = TiffWindows(record.reader.path, header.plane)
             weakref.finalize(self, self._tiff.close)
@@ -85,8 +84,8 @@ class Windows:
         level = self._tiff.reduced(width)
         rows, columns = level.plane.height, level.plane.width
         # Blocks shrink by a whole factor, so that they join without seams.
-        factor = max(1, min(rows // height, columns // width, _BLOCK))
-        side = _BLOCK // factor * factor
+        factor = max(1, min(rows // height, columns // width, BLOCK))
+        side = BLOCK // factor * factor
         rows, columns = rows // factor * factor, columns // factor * factor
         reduced = np.empty((rows // factor, columns // factor, 3), np.uint8)
         for y in range(0, rows, side):

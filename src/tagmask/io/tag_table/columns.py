@@ -248,7 +248,7 @@ def _class_columns(heading: Row, columns: dict[int, list[str]], stated: bool) ->
     """The class of each column of yes and no."""
     names = {column: class_name(unguard(heading.cell(column))) for column in columns}
     for column, cells in () if stated else columns.items():
-        # Counts of a class are 0 somewhere, unlike a shelf's number or an exposure.
+        # Numbers that are never 0 are more likely a shelf's number or an exposure than counts.
         numbers = (len(columns) == 1 or all(map(flag, cells))) and not only_yes_and_no([*filter(flag, cells)])
         if numbers or names[column].lower() in _PROGRESS:
             message = f"{names[column]!r} may or may not be a class; remove the column, or use --tag-columns"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tagmask.errors import InputError, blame, unreadable
 from tagmask.io.annotations.label_files import LabelFile, Survey
-from tagmask.io.annotations.legends import CLASSES_FILE, find_legends, read_class_order
+from tagmask.io.annotations.legend_files import CLASSES_FILE, find_legends, read_class_order
 from tagmask.io.discovery.scene_finding import absolute, discover
 from tagmask.io.discovery.scene_index import fold
 from tagmask.io.media.recordings import frame_id

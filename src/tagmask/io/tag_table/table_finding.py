@@ -6,7 +6,7 @@ from functools import partial
 
 from tagmask.errors import InputError
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
-from tagmask.io.annotations.legends import LEGEND_FILES
+from tagmask.io.annotations.legend_files import LEGEND_FILES
 from tagmask.io.discovery.scene_index import looks_like_scene
 from tagmask.io.tag_table.columns import Layout, find_layout
 from tagmask.io.tag_table.rows import read_rows

@@ -79,7 +79,7 @@ class ListReader:
     def _phrases(self, names: set[str], known: set[str]) -> dict[str, bool]:
         """The names that spaces may part into tags, and whether classes.txt makes that sure."""
         words = {name: found for name in names - known if len(found := loose_words(name)) > 1}
-        # Lists mix the same words in several ways, as names seldom do.
+        # Words that recur in several combinations suggest lists of tags, not names of several words.
         uses = Counter(word for found in words.values() for word in set(found))
         mixed = self.plural and 3 * len(words) > 2 * len(names) and max(uses.values()) > 1
         return {
@@ -103,7 +103,7 @@ class ListReader:
             texts |= changes
 
     def plainly(self, tags: Collection[str]) -> str:
-        """A `;` at the end shows that nothing else parts the tags, unless spaces are said to."""
+        """A cell with one reading: it ends in `;`, and has quotes if spaces are the separator."""
         return join_tags(tags, quoted=self.separator == "space") + ";"
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from tagmask.dataset import Record
 from tagmask.errors import InputError, blame
-from tagmask.io.annotations.legends import CLASSES_FILE
+from tagmask.io.annotations.legend_files import CLASSES_FILE
 from tagmask.io.output_marks import CORRECTIONS_MARK
 from tagmask.io.text import read_json, read_text
 from tagmask.labels import BACKGROUND, VOID, Mask

@@ -11,9 +11,11 @@ from PIL import Image
 
 from tagmask.dataset import Record
 from tagmask.errors import InputError
-from tagmask.io.annotations.export.stripping import JPEG_START, without_metadata
+from tagmask.io.annotations.export.stripping import without_metadata
 from tagmask.io.media.clouds.cloud_files import CLOUD_SUFFIXES
-from tagmask.io.media.images import encode_image, open_image, orientation
+from tagmask.io.media.exif import orientation
+from tagmask.io.media.images import encode_image, open_image
+from tagmask.io.media.jpeg import JPEG_START
 from tagmask.io.media.photos import contrast_of
 from tagmask.util.atomic import write_bytes
 from tagmask.util.once import once

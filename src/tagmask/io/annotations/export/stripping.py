@@ -5,7 +5,7 @@ Only the parts that decoding needs are kept, so metadata of any kind is left beh
 
 import re
 
-JPEG_START = b"\xff\xd8"
+from tagmask.io.media.jpeg import JPEG_END, JPEG_START
 
 _PNG_START = b"\x89PNG\r\n\x1a\n"
 _PNG_KEPT = (b"IHDR", b"IDAT", b"IEND")
@@ -41,7 +41,7 @@ def _bare_jpeg(file: bytes) -> bytes:
             kept.append(_BARE_JFIF)
         elif marker == _APP14 and file.startswith(b"Adobe", start + 4):
             kept.append(_ADOBE_HEAD + file[start + 9 : start + 16])
-    return b"".join([*kept, bytes([0xFF, _END])])
+    return b"".join([*kept, JPEG_END])
 
 
 def _bare_png(file: bytes) -> bytes:

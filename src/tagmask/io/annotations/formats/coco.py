@@ -17,9 +17,9 @@ from tagmask.io.annotations.export.pictures import Cutout, Picture
 from tagmask.io.annotations.export.tracing import polygons_around
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
 from tagmask.io.annotations.legends import class_name
-from tagmask.io.annotations.run_lengths import Runs, decode_coco_counts
+from tagmask.io.annotations.run_lengths import RunLengths, decode_coco_counts
 from tagmask.io.annotations.shapes import Polygons, Shape, box, turned_box
-from tagmask.io.media.image_header import Size
+from tagmask.io.media.exif import Size
 from tagmask.util.atomic import atomic_write
 
 OWN_INFO = {"description": "Model-labelled by tagmask"}
@@ -130,19 +130,19 @@ def shape(annotation: Mapping[str, Any], name: str, image_size: Size | None) -> 
             return box(name, (x, y, x + width, y + height), score)
     if outline is None:
         raise InputError("it has neither a bbox nor a segmentation")
-    if isinstance(outline, Runs):
+    if isinstance(outline, RunLengths):
         return Shape(name, outline.bounds(), outline, score, crowd=crowd)
     corners = box(name, [value for part in outline.parts for value in part]).box
     return Shape(name, corners, outline, score, crowd=crowd)
 
 
-def _outline(segmentation: Any, image_size: Size | None) -> Polygons | Runs | None:
+def _outline(segmentation: Any, image_size: Size | None) -> Polygons | RunLengths | None:
     if isinstance(segmentation, dict):
         counts, (height, width) = segmentation["counts"], map(int, segmentation["size"])
         if image_size not in (None, (width, height)):
             raise InputError(f"its mask is {width}x{height}, which is not the size of its image")
         counts = decode_coco_counts(counts, width, height) if isinstance(counts, str) else counts
-        return Runs(np.array(counts, np.int64), width, height, by_column=True)
+        return RunLengths(np.array(counts, np.int64), width, height, by_column=True)
     parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
     parts = [part for part in parts if len(part) > 4]
     try:

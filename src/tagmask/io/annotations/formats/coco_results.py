@@ -33,7 +33,7 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
     survey.declare(names.values(), {id: name for id, name in names.items() if isinstance(id, int)})
     if images and _is_from_ultralytics(file.json):
         ids = {coco.key(result["category_id"]) for result in file.json}
-        if 0 not in ids and (0 in names or not ids <= names.keys()):  # it knows no ids but COCO's own
+        if 0 not in ids and (0 in names or not ids <= names.keys()):  # it numbered them from 1
             names = dict(enumerate(names.values(), 1))
     found: dict[str, list[Shape]] = defaultdict(list)
     for number, result in enumerate(file.json, 1):

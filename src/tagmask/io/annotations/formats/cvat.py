@@ -8,7 +8,7 @@ import numpy as np
 from tagmask.errors import InputError
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
 from tagmask.io.annotations.legends import class_name
-from tagmask.io.annotations.run_lengths import Runs
+from tagmask.io.annotations.run_lengths import RunLengths
 from tagmask.io.annotations.shapes import (
     Shape,
     box,
@@ -86,7 +86,7 @@ def _shape(element: Element) -> Shape:
         case "mask":
             counts = np.array(element.attrib["rle"].split(","), np.int64)
             width, height, left, top = map(int, numbers("width", "height", "left", "top"))
-            return patch(name, Runs(counts, width, height, left, top))
+            return patch(name, RunLengths(counts, width, height, left, top))
         case other:
             raise InputError(f"the shape <{other}> is not known; draw the {name!r} as a polygon")
 

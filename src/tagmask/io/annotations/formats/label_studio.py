@@ -9,10 +9,10 @@ from urllib.parse import unquote
 from tagmask.errors import InputError
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
 from tagmask.io.annotations.legends import OBJECT, class_name
-from tagmask.io.annotations.run_lengths import Runs, decode_bitmap, decode_brush
+from tagmask.io.annotations.run_lengths import RunLengths, decode_bitmap, decode_brush
 from tagmask.io.annotations.shapes import Shape, box, ellipse, patch, polygon, rectangle, rotated, scribble
 from tagmask.io.discovery.scene_index import looks_like_scene
-from tagmask.io.media.image_header import Size
+from tagmask.io.media.exif import Size
 
 Json = Mapping[str, Any]
 
@@ -83,7 +83,7 @@ def _from_minimal(file: LabelFile, survey: Survey) -> Iterator[tuple[Json, list[
 
 
 def _choice_controls(rows: Sequence[Json], file: LabelFile, survey: Survey) -> list[str]:
-    """One choice is a bare string. So is free text, and a choice for one region or for one of the images."""
+    """The controls that tag the whole image. JSON-MIN gives free text and regions' choices the same form."""
     fields = [(key, _listed(row[key])) for row in rows for key in _controls(row)]
     regions = [v for _, values in fields for v in values if isinstance(v, dict) and _GEOMETRY & v.keys()]
     bare = {key for key, values in fields if any(map(_is_choice, values))}
@@ -194,12 +194,12 @@ def _shapes(value: Json, size: Size, unnamed: Sequence[str]) -> Iterator[Shape]:
     degrees = value.get("rotation") or 0
     for name in names:
         if "rle" in value:
-            yield patch(name, Runs.of(decode_brush(value["rle"], *size)))
+            yield patch(name, RunLengths.of(decode_brush(value["rle"], *size)))
         elif "imageDataURL" in value:
             bitmap = decode_bitmap(value["imageDataURL"].partition(",")[2])
             if bitmap.shape != size[::-1]:
                 raise InputError(f"a bitmask is not of its image's size, {size[0]}x{size[1]}")
-            yield patch(name, Runs.of(bitmap))
+            yield patch(name, RunLengths.of(bitmap))
         elif "vertices" in value:
             for path in _paths(value["vertices"]):
                 points = pixels(*(vertex[axis] for vertex in path for axis in "xy"))

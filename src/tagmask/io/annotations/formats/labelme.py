@@ -12,7 +12,7 @@ from tagmask.io.annotations.export.pictures import Picture
 from tagmask.io.annotations.export.tracing import polygons_through
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
 from tagmask.io.annotations.legends import IGNORE, class_name
-from tagmask.io.annotations.run_lengths import Runs, decode_bitmap
+from tagmask.io.annotations.run_lengths import RunLengths, decode_bitmap
 from tagmask.io.annotations.shapes import Shape, box, ellipse, grouped, inked_polygon, patch, scribble
 from tagmask.labels import BACKGROUND
 from tagmask.util.atomic import write_text
@@ -57,7 +57,7 @@ def _shape(shape: Mapping[str, Any]) -> Shape:
         case "point" | "points":
             return scribble(name, points, joined=False)
         case "mask":
-            return patch(name, Runs.of(decode_bitmap(shape["mask"]), int(points[0]), int(points[1])))
+            return patch(name, RunLengths.of(decode_bitmap(shape["mask"]), int(points[0]), int(points[1])))
         case other:
             raise InputError(f"the shape type {other!r} is not known; draw the {name!r} as a polygon")
 

@@ -16,9 +16,10 @@ from tagmask.io.annotations.export.tracing import join_rings, polygons_through
 from tagmask.io.annotations.export.validation_split import choose_validation, signature
 from tagmask.io.annotations.formats.yolo_rows import MOST_OUTSIDE, RowForm, row_form
 from tagmask.io.annotations.label_files import Entry, LabelFile, Survey
-from tagmask.io.annotations.legends import CLASSES_FILE, LEGEND_FILES, class_name, find_legends, read_names
+from tagmask.io.annotations.legend_files import CLASSES_FILE, LEGEND_FILES, find_legends, read_names
+from tagmask.io.annotations.legends import class_name
 from tagmask.io.annotations.shapes import Shape, box, inked_polygon
-from tagmask.io.media.image_header import Size
+from tagmask.io.media.exif import Size
 from tagmask.io.text import parse_yaml, read_text
 from tagmask.labels import BACKGROUND
 from tagmask.util.atomic import write_text

@@ -43,7 +43,7 @@ def row_form(rows: Sequence[Row], task: str | None, keypoints: int | None) -> Ro
     rows = [row for row in rows if len(row) > 4]
     if keypoints is not None and task in (None, "pose"):
         return RowForm("pose", keypoints)
-    # A polygon can end in 1 too, at the foot of the image, but seldom is every one such a triangle.
+    # A last word "1" is a track id if all rows have that form; alone, it could be a triangle's corner.
     tracked = any(_is_track_id(row[-1]) for row in rows) or all(list(row[5:]) == ["1"] for row in rows)
     if task in (None, "pose") and (poses := _as_poses(rows)):
         count, sure, likely = poses

@@ -10,6 +10,7 @@ from tagmask.errors import InputError, blame
 from tagmask.io.annotations.masks.mask_images import MaskImage, read_stored_mask
 from tagmask.io.annotations.masks.mask_stacks import page_for
 from tagmask.labels import BACKGROUND, VOID
+from tagmask.util.arrays import equal_runs
 
 INSTANCE_FOLDERS = ("instances", "segmentationobject")
 _SUFFIXES = (".png", ".tif", ".tiff")
@@ -44,13 +45,10 @@ class InstanceImage:
     mask: MaskImage
 
     def __call__(self) -> np.ndarray:
-        classes = self.mask().ravel()
+        classes = self.mask()
         with blame(self.path):
             stored = self._stored()
-        # All is worked out on runs of equal pixels, which are few.
-        ids = stored.ravel()
-        starts = np.flatnonzero(np.append(True, (ids[1:] != ids[:-1]) | (classes[1:] != classes[:-1])))
-        ids, classes, lengths = ids[starts], classes[starts], np.diff(starts, append=len(ids))
+        ids, classes, lengths = equal_runs(stored, classes)  # far fewer than the pixels
         objects = [value for value, name in enumerate(self.mask.legend.names) if name != BACKGROUND]
         painted, numbered = np.isin(classes, objects), (ids > 0) & (classes != VOID)
         both = painted & numbered
@@ -62,7 +60,7 @@ class InstanceImage:
         numbers = pairs >> 8
         repeated = np.flatnonzero(np.diff(numbers, prepend=0) == 0)
         numbers[repeated] = numbers.max(initial=0) + 1 + np.arange(len(repeated))
-        instances = np.zeros(len(starts), np.int32)
+        instances = np.zeros(len(lengths), np.int32)
         instances[both] = numbers[ranks]
         return instances.repeat(lengths).reshape(stored.shape)
 

@@ -11,8 +11,8 @@ from tagmask.errors import InputError, blame
 from tagmask.io.annotations.legends import Legend
 from tagmask.io.annotations.masks.mask_stacks import page_for
 from tagmask.io.annotations.turning import is_in_doubt, unsettled
-from tagmask.io.media.image_header import turn_pixels
-from tagmask.io.media.images import encode_image, open_image, orientation
+from tagmask.io.media.exif import orientation, turn_pixels
+from tagmask.io.media.images import encode_image, open_image
 from tagmask.io.media.photos import header_of
 from tagmask.util.atomic import write_bytes
 

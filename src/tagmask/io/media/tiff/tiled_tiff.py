@@ -12,7 +12,8 @@ import tifffile
 from numpy.typing import DTypeLike
 
 from tagmask.io.media.tiff.geotiff import Georeference
-from tagmask.io.media.tiff.tiff_files import TiffWindows, list_planes
+from tagmask.io.media.tiff.tiff_files import list_planes
+from tagmask.io.media.tiff.tiff_windows import TiffWindows
 from tagmask.util.atomic import write_bytes
 from tagmask.util.lazy_image import LazyImage
 

@@ -5,7 +5,6 @@ from itertools import compress
 
 import numpy as np
 
-from tagmask.assess.teachability import listing
 from tagmask.dataset import Record
 from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND
@@ -16,6 +15,7 @@ from tagmask.recipes.default.names.name_evidence import NameEvidence
 from tagmask.recipes.default.names.params import NameParams
 from tagmask.recipes.default.names.texts import class_text
 from tagmask.run.runner import Runner
+from tagmask.util.wording import listing
 
 
 def infer_tags(

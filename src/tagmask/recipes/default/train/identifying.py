@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tagmask.assess.teachability import COMMON, Gap, listing
+from tagmask.assess.teachability import COMMON, Gap
 from tagmask.dataset import Record
 from tagmask.labels import BACKGROUND, Labels
 from tagmask.recipes.base import Fit
@@ -13,6 +13,7 @@ from tagmask.recipes.default.names.reading import siglip_missing
 from tagmask.recipes.default.names.texts import class_text
 from tagmask.recipes.default.train.pipeline import Trainer
 from tagmask.recipes.default.unidentified import unidentified_state
+from tagmask.util.wording import listing
 
 
 def with_names(
