@@ -108,7 +108,7 @@ def test_a_window_decodes_only_its_tiles_and_passes_the_limit_for_whole_pictures
 
 @pytest.mark.parametrize("pyramid", [False, True])
 def test_an_overview(tmp_path, pyramid, monkeypatch):
-    monkeypatch.setattr("tagmask.io.media.windows._BLOCK", 50)
+    monkeypatch.setattr("tagmask.io.media.windows.BLOCK", 50)
     large = RGB.repeat(4, 0).repeat(4, 1)
     with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         file.write(large * (not pyramid), tile=(64, 64), metadata=None)
@@ -145,6 +145,9 @@ def geo_tags(scale, corner, *keys):
         ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "micron"}}, (0.25e-6, 0.5e-6)),
         ({"ome": True, "metadata": {"PhysicalSizeX": 0.2, "PhysicalSizeY": 0.3}}, (0.2e-6, 0.3e-6)),
         ({"resolution": (300, 300)}, None),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 0, "PhysicalSizeY": 0}}, None),
+        ({"ome": True, "metadata": {"PhysicalSizeX": "0,5", "PhysicalSizeY": "0,5"}}, None),
+        ({"extratags": geo_tags(0, (5e5, 5e6), (1024, 1), (3072, 32633))}, None),
     ],
 )
 def test_pixel_sizes(tmp_path, options, size):

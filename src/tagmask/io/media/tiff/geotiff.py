@@ -61,7 +61,16 @@ def read_georeference(page: Any) -> Georeference | None:
 
 
 def read_pixel_size(file: Any, page: Any) -> PixelSize | None:
-    """Metres along a row and along a column, from GeoTIFF, OME or ImageJ. A printer's DPI is no size."""
+    """Metres along a row and along a column, from GeoTIFF, OME or ImageJ. `None` if the file has no usable
+    size: a printer's DPI is none, and nor is 0 or a text that is no number."""
+    try:
+        size = _stated_size(file, page)
+    except ValueError:
+        return None
+    return size if size and all(0 < side < math.inf for side in size) else None
+
+
+def _stated_size(file: Any, page: Any) -> PixelSize | None:
     if (place := read_georeference(page)) and place.transform:
         return _ground_size(place, page)
     if file.is_ome:
