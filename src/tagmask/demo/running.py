@@ -18,7 +18,8 @@ from tagmask.util.atomic import write_text
 _NOTE = """\
 Made by `tagmask demo`. The scenes are synthetic.
 
-scenes/      a data folder. The demo learns from tags.csv alone; masks/ is read only for the score.
+scenes/      a data folder of objects that touch in pairs.
+             The demo learns from tags.csv alone; masks/ is read only for the score.
 walk/        the same objects in a room that the model never saw, filmed. The demo ignores its poses/.
 
 The folder above holds what `tagmask label scenes --use tags` wrote. Open its report.html.
@@ -61,7 +62,8 @@ def run_demo(
     # The tags are written last, so they mark a folder that is whole.
     if not (data / "tags.csv").exists():
         say("Rendering %d synthetic scenes in %s", 3 * arrangements, data)
-        write_scenes(render_scenes(arrangements, 3, objects=objects, per_scene=3, width=width), data)
+        scenes = render_scenes(arrangements, 3, objects=objects, layout="touching", width=width)
+        write_scenes(scenes, data)
     if not (other_room / "tags.csv").exists():
         say("Rendering a walk of %d frames in %s", frames, other_room)
         walk = render_walk(frames, objects=objects, turns=frames / 40, room=1, width=width, seed=1)

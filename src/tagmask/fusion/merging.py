@@ -37,7 +37,7 @@ class Group:
         self.parts, self.current = parts, current or parts
         self.votes = sum((part.votes for part in parts[1:]), parts[0].votes)
         self.weight = sum(part.weight for part in parts)
-        is_named = self.votes[-1] < (1 - _NAMED) * self.weight
+        is_named = self.votes[-1] < (1 - _NAMED) * self.votes.sum()
         self.label = int(self.votes[:-1].argmax()) if is_named else NO_CLASS
         self.first = min(part.first for part in parts)
         self.main = max(self.current, key=lambda part: part.weight)
@@ -86,7 +86,7 @@ class Group:
     @property
     def score(self) -> float:
         """The mean over its views of the score of its class; with none, the share that gave it none."""
-        return float(sum(part.scores[self.label] for part in self.parts) / max(self.weight, 1e-9))
+        return float(sum(part.scores[self.label] for part in self.parts) / max(self.votes.sum(), 1e-9))
 
     def resembles(self, other: "Group") -> bool:
         """Whether the two have about the same size and colour."""

@@ -151,7 +151,9 @@ class ObjectMap:
             return False
         least = min(_LEAST_VIEWS - (named and group.score > _SURE), (self._worlds[main.map].frames + 1) // 2)
         if named:
-            return tentative or group.views >= least
+            # A doubtful name from a few glimpses is mostly that of a piece of something else.
+            glimpsed = least == _LEAST_VIEWS and max(part.clear_views for part in group.parts) < least / 2
+            return tentative or (group.views >= least and not glimpsed)
         stands = any(part.standing > part.views / 3 for part in group.current)
         if not stands or group.gone or group.views < least:
             return False

@@ -7,15 +7,16 @@ import numpy as np
 
 @dataclass(eq=False)
 class Part:
-    """A piece of a physical object, or all of it. A view's vote weighs the square root of its pixels.
+    """A piece of a physical object, or all of it. A view weighs the square root of its pixels.
 
     Attributes
     ----------
-    votes : (classes + 1,) for each class, and last for having none.
+    votes : (classes + 1,) for each class, and last for having none. A partly hidden view counts less.
     scores : (classes + 1,) those votes, each times its score.
     first, last : the first and last frame that saw it, counted from 0.
     views : how many frames saw it as a thing; `standing`, how many of those on a level support.
-    weight, missed : that of all its votes, and that of the views that took it for a support.
+    clear_views : `views`, with those that are partly hidden counting less.
+    weight, missed : that of all its views, and that of the views that took it for a support.
     centre, scatter, radius, colour : of its points: their (3,) mean in metres, (3, 3) covariance, root mean
         square distance from the centre, and (3,) mean RGB.
     top : about how high it reaches, along the normal of the level supports.
@@ -31,6 +32,7 @@ class Part:
     scores: np.ndarray
     last: int = 0
     views: int = 0
+    clear_views: float = 0.0
     standing: int = 0
     weight: float = 0.0
     missed: float = 0.0

@@ -8,6 +8,7 @@ from tagmask.fusion.association import Association
 from tagmask.fusion.observation import Observation
 from tagmask.fusion.parts import Bond, Bonds, Part, pair
 from tagmask.fusion.point_map import PointMap, Sight
+from tagmask.util.jit import kernel
 
 LEAST_PIXELS = 4  # a part that shows fewer is not in view
 
@@ -15,6 +16,8 @@ _NEAR = 2.5  # times the sum of two parts' radii
 _VACANT = 0.6  # of a part's points in view, which a frame must see through to find its place empty
 _VACANT_FRAMES = 2
 _REMAINS = 500
+_JUMP = 0.03  # of the depth: a greater step parts two surfaces
+_LEAST_CLARITY = 0.1
 
 
 def count_votes(parts: Mapping[int, Part], frame: Observation, found: Association, number: int) -> None:
@@ -23,15 +26,17 @@ def count_votes(parts: Mapping[int, Part], frame: Observation, found: Associatio
     rows = np.flatnonzero((areas >= LEAST_PIXELS) & (found.parts > 0))
     weights = found.overlap[rows] / np.sqrt(areas[rows, None])
     ballots = np.eye(len(parts[found.parts[rows[0]]].votes) if len(rows) else 0)
+    clarity = _clarity(frame)
     for row, weight in zip(rows.tolist(), weights, strict=True):
         part = parts[found.parts[row]]
         if not (home := found.homes[row]):
             part.missed += weight[0]
         elif not part.vacant:
             cast = ballots[frame.labels[1:]]
-            part.votes += weight[1:] @ cast
-            part.scores += (weight * frame.scores)[1:] @ cast
-            part.weight = float(part.votes.sum())
+            part.votes += (weight * clarity)[1:] @ cast
+            part.scores += (weight * clarity * frame.scores)[1:] @ cast
+            part.weight += float(weight[1:].sum())
+            part.clear_views += float(clarity[home])
             part.views, part.standing = part.views + 1, part.standing + int(frame.standing[home])
             part.last = number
 
@@ -85,11 +90,41 @@ def find_gone(parts: Mapping[int, Part], points: PointMap, sight: Sight) -> list
     return gone
 
 
+def _clarity(frame: Observation) -> np.ndarray:
+    """(segments,) 1 for one that is seen whole, and less as more of its outline is hidden.
+
+    A model errs most on a piece of a thing: it takes one that it knows for a stranger, and the reverse.
+    """
+    outline, hidden = _outlines(frame.segments, frame.depth, len(frame.labels))
+    return (1 - 2 * hidden / outline.clip(1)).clip(_LEAST_CLARITY)
+
+
+@kernel
+def _outlines(segments: np.ndarray, depth: np.ndarray, count: int) -> np.ndarray:
+    """(2, segments): each outline's length, and how much of it is the frame's edge or a nearer thing's."""
+    height, width = segments.shape
+    lengths = np.zeros((2, count))
+    for y in range(height):
+        for x in range(width):
+            segment = segments[y, x]
+            if not segment:
+                continue
+            # Two pixels away, since depth is often missing or mixed at the edge itself.
+            for row, column in ((y - 2, x), (y + 2, x), (y, x - 2), (y, x + 2)):
+                if not (0 <= row < height and 0 <= column < width):
+                    lengths[:, segment] += 1
+                elif segments[row, column] != segment:
+                    is_nearer = 0 < depth[row, column] < (1 - _JUMP) * depth[y, x]
+                    lengths[0, segment] += 1
+                    lengths[1, segment] += is_nearer and segments[row, column] > 0
+    return lengths
+
+
 def _touching(frame: Observation) -> np.ndarray:
     """(segments, segments) bool: those that meet with no jump in depth."""
     segments, depth = frame.segments, frame.depth
     touching = np.zeros((len(frame.labels),) * 2, bool)
     for one, other in ((np.s_[:-2], np.s_[2:]), (np.s_[:, :-2], np.s_[:, 2:])):
-        meet = (segments[one] != segments[other]) & (np.abs(depth[one] - depth[other]) < 0.03 * depth[one])
+        meet = (segments[one] != segments[other]) & (np.abs(depth[one] - depth[other]) < _JUMP * depth[one])
         touching[segments[one][meet], segments[other][meet]] = True
     return touching | touching.T
