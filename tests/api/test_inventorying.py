@@ -107,6 +107,11 @@ def test_poses_far_from_the_origin_lose_no_detail():
         (lambda n, pose: pose * ([[1, 1, 1, 1000]] * 3 + [[1] * 4]), "in millimetres"),
         (lambda n, pose: np.linalg.inv(pose), "world-to-camera"),
         (lambda n, pose: pose @ np.diag([2, 2, 2, 1]) if n else pose, "not rigid.*15 frames"),
+        (lambda n, pose: walk().poses[max(n - 1, 0)], "1 frame late"),
+        (lambda n, pose: walk().poses[min(n + 2, 15)], "2 frames early"),
+        (lambda n, pose: np.eye(4) if n == 5 else pose, "do not fit.*3 frames, such as 000004"),
+        (lambda n, pose: walk().poses[8] if n == 9 else pose, "do not fit.*3 frames, such as 000008"),
+        (lambda n, pose: walk().poses[n - (n % 4 == 3)], "do not fit.*15 frames"),
     ],
 )
 def test_faulty_poses_give_the_right_result_and_one_message(folder, caplog, spoil, cause):

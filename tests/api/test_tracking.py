@@ -59,6 +59,14 @@ def test_poses_in_another_convention_are_refused():
             tracker.update(frame, np.linalg.inv(pose))
 
 
+@pytest.mark.parametrize("lag", [0, 1])
+def test_late_poses_get_one_warning(lag, caplog):
+    rendered, tracker = walk(), tagmask.Tracker(oracle())
+    for frame, pose in zip(rendered.frames[lag:], rendered.poses, strict=False):
+        tracker.update(frame, pose)
+    assert ["come late" in record.message for record in caplog.records] == [True] * lag
+
+
 def test_the_inventory_holds_when_the_points_are_capped(monkeypatch):
     monkeypatch.setattr(tracking, "ObjectMap", partial(ObjectMap, max_points=20_000))
     rendered, tracker = walk(), tagmask.Tracker(oracle())

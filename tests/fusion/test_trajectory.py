@@ -8,6 +8,7 @@ from tagmask.fusion.conventions import checked_pose, find_convention
 from tagmask.fusion.depth_views import DepthView
 from tagmask.fusion.odometry import Odometry
 from tagmask.fusion.pose_graph import Link, solve_poses
+from tagmask.fusion.pose_lag import find_lag
 from tagmask.fusion.rigid import from_vector, inverse, to_vector
 from tagmask.fusion.trajectory import estimate_trajectory, given_trajectory, sample_steps
 from tests.walks import walk
@@ -75,14 +76,16 @@ def test_closing_a_loop_spreads_its_drift():
 
 def test_missing_poses_come_from_their_neighbours(views):
     truth = walk().poses
-    found = given_trajectory(views, [p if n % 4 == 2 else None for n, p in enumerate(truth)], [0] * 16)
+    found = given_trajectory(
+        lambda: views, [p if n % 4 == 2 else None for n, p in enumerate(truth)], [0] * 16
+    )
     assert found.given.sum() == 4 and (found.maps == 1).all()
     assert np.abs(found.poses - truth).max() < 0.01
 
 
 def test_given_poses_of_two_recordings_are_not_one_world(views, elsewhere):
     poses = [*walk().poses[:5], *walk(room=1).poses[:5], *walk().poses[5:8]]
-    found = given_trajectory([*views[:5], *elsewhere, *views[5:8]], poses, [0] * 13)
+    found = given_trajectory(lambda: [*views[:5], *elsewhere, *views[5:8]], poses, [0] * 13)
     assert found.maps.tolist() == [1] * 5 + [2] * 5 + [1] * 3
 
 
@@ -99,13 +102,20 @@ def test_given_poses_of_two_recordings_are_not_one_world(views, elsewhere):
 )
 def test_the_frames_tell_the_convention(views, spoil, words):
     truth = walk().poses
-    found = find_convention(sample_steps(views.__getitem__, dict(enumerate(map(spoil, truth)))))
+    found = find_convention(sample_steps(views.__getitem__, range(16)), dict(enumerate(map(spoil, truth))))
     assert found.words == words and np.allclose(found.convert(spoil(truth[3])), truth[3])
+
+
+@pytest.mark.parametrize("lag", [0, 1, 5, -3])
+def test_the_frames_tell_how_late_the_poses_are(views, lag):
+    truth = walk().poses
+    late = {n: truth[n - lag] for n in range(16) if 0 <= n - lag < 16}
+    assert find_lag(sample_steps(views.__getitem__, list(late)), late) == lag
 
 
 def test_poses_of_other_frames_fit_no_convention(views):
     shuffled = np.random.default_rng(0).permutation(walk().poses)
-    assert find_convention(sample_steps(views.__getitem__, dict(enumerate(shuffled)))) is None
+    assert find_convention(sample_steps(views.__getitem__, range(16)), dict(enumerate(shuffled))) is None
 
 
 def test_rounded_poses_are_made_rigid_and_others_refused():

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from tagmask.dataset import Dataset, Record
 from tagmask.errors import InputError, Problem, blame
-from tagmask.fusion.conventions import checked_pose, find_convention
+from tagmask.fusion.conventions import Step, checked_pose, find_convention
 from tagmask.fusion.depth_views import DepthView
+from tagmask.fusion.pose_lag import find_lag
 from tagmask.fusion.trajectory import Trajectory, estimate_trajectory, given_trajectory, sample_steps
 from tagmask.io.poses.lookup import GivenPose, PoseLookup
 from tagmask.run.runner import Runner
@@ -34,14 +35,25 @@ def in_sequence(records: Sequence[Record]) -> list[Record]:
 def find_trajectory(data: Dataset, poses: Poses, runner: Runner) -> tuple[Trajectory, list[Problem]]:
     """The place of each frame, and what the user should know of it: one problem for each cause."""
     notes: list[Problem] = []
+
+    def views() -> Iterator[DepthView | None]:
+        read = map_in_threads(read_view, data.records, runner.jobs)
+        return runner.shown(read, len(data), "Placing")
+
     with serial_libraries:
         given = _matched_to_frames(data.records, _read_poses(data, poses, notes), notes)
-        views: Iterator[DepthView | None] = map_in_threads(read_view, data.records, runner.jobs)
-        views = runner.shown(views, len(data), "Placing")
         if not any(given):
-            return estimate_trajectory(views), notes
+            return estimate_trajectory(views()), notes
         matrices, worlds = zip(*((g.matrix, g.world) if g else (None, None) for g in given), strict=True)
-        return given_trajectory(views, matrices, worlds), notes
+        trajectory = given_trajectory(views, matrices, worlds)
+    if dropped := [(n, found) for n, found in enumerate(given) if found and not trajectory.given[n]]:
+        number, found = dropped[0]
+        message = (
+            "some poses do not fit their frames, as when they come late or their source loses track. "
+            f"Poses are estimated for {counted(len(dropped), 'frame')}, such as {data.records[number].id}"
+        )
+        notes.append(Problem(message, _place(found), fatal=False))
+    return trajectory, notes
 
 
 def read_view(record: Record) -> DepthView | None:
@@ -89,17 +101,30 @@ def _matched_to_frames(
     given, said = list(given), set()
     for world in dict.fromkeys(found.world for found in given if found):
         own = {number: found for number, found in enumerate(given) if found and found.world == world}
-        steps = sample_steps(lambda n: read_view(records[n]), {n: found.matrix for n, found in own.items()})
-        convention = find_convention(steps)
+        steps = sample_steps(lambda n: read_view(records[n]), list(own))
+        matrices, message = _corrected(steps, {n: found.matrix for n, found in own.items()})
         for number, found in own.items():
-            given[number] = convention and found._replace(matrix=convention.convert(found.matrix))
-        if convention is None:
-            message = "the poses do not move as the frames do, so they are ignored, and estimated"
-        elif convention.words:
-            message = f"the frames show that the poses are {convention.words}, so they are converted"
-        else:
-            continue
-        if message not in said:
+            given[number] = found._replace(matrix=matrices[number]) if number in matrices else None
+        if message and message not in said:
             said.add(message)
-            notes.append(Problem(message, world if isinstance(world, Path) else found.source, fatal=False))
+            notes.append(Problem(message, _place(found), fatal=False))
     return given
+
+
+def _corrected(steps: Sequence[Step], poses: dict[int, np.ndarray]) -> tuple[dict[int, np.ndarray], str]:
+    """One world's poses by their frames' numbers, as the steps bear them out, and what to say of that."""
+    convention = find_convention(steps, poses)
+    if convention:
+        poses = {number: convention.convert(pose) for number, pose in poses.items()}
+    faults = [convention.words] if convention else []
+    if lag := find_lag(steps, poses):
+        poses = {number: poses[number + lag] for number in poses if number + lag in poses}
+        faults.append(f"{counted(abs(lag), 'frame')} {'late' if lag > 0 else 'early'}")
+    elif convention is None:
+        return {}, "the poses do not move as the frames do, so they are ignored, and estimated"
+    words = " and ".join(filter(None, faults))
+    return poses, words and f"the frames show that the poses are {words}, so they are converted"
+
+
+def _place(found: GivenPose) -> Path | None:
+    return found.world if isinstance(found.world, Path) else found.source

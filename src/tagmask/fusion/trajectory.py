@@ -1,12 +1,13 @@
 """The poses of a whole recorded sequence: given, estimated, or some of each."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from tagmask.fusion.conventions import LEAST_MOTION, Step
+from tagmask.fusion.conventions import LEAST_MOTION, Step, is_contradicted
 from tagmask.fusion.depth_views import DepthView
 from tagmask.fusion.odometry import Keyframe, Odometry, recognise
 from tagmask.fusion.pose_graph import Link, solve_poses
@@ -17,6 +18,7 @@ _JOINING_TRIES = 150
 _SAMPLED_STEPS = 7
 _GAPS = (1, 4, 16, 64)
 _CHECKED_VIEWS = 30
+_MOST_CONTRADICTED = 1 / 3  # of the given poses
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +55,38 @@ def estimate_trajectory(views: Iterable[DepthView | None]) -> Trajectory:
 
 
 def given_trajectory(
-    views: Iterable[DepthView | None], poses: Sequence[np.ndarray | None], worlds: Sequence[Hashable]
+    views: Callable[[], Iterable[DepthView | None]],
+    poses: Sequence[np.ndarray | None],
+    worlds: Sequence[Hashable],
 ) -> Trajectory:
     """The given camera-to-world poses, with the missing ones estimated from their neighbours.
 
     `worlds` names each pose's world frame. Frames that contradict those before them under the given
-    poses, as another recording's do, get a map of their own.
+    poses, as another recording's do, get a map of their own. If the frames match, and only the poses are
+    at fault, those are estimated too, and `views` is called a second time.
     """
+    checker = _Worlds(poses, worlds)
+    found = _completed(views(), poses, checker)
+    if not checker.contradicted:
+        return found
+    kept = set(np.flatnonzero(found.given).tolist()) - checker.contradicted
+    for world in {worlds[number] for number in checker.contradicted}:
+        own = {number for number in np.flatnonzero(found.given).tolist() if worlds[number] == world}
+        # Where so many are out, the rest are no firm ground either. One stays, to keep the world frame.
+        if len(own - kept) > _MOST_CONTRADICTED * len(own):
+            kept = (kept - own) | {min(own & kept or own)}
+    poses = [pose if number in kept else None for number, pose in enumerate(poses)]
+    return _completed(views(), poses, _Worlds(poses, worlds))
+
+
+def _completed(
+    views: Iterable[DepthView | None], poses: Sequence[np.ndarray | None], checker: "_Worlds"
+) -> Trajectory:
     given = np.array([pose is not None for pose in poses])
     filled = np.array([np.eye(4) if pose is None else pose for pose in poses])
-    checker = _Worlds(poses, worlds)
     checked = map(checker.add, views)
     estimate = None if given.all() else estimate_trajectory(checked)
-    list(checked)
+    deque(checked, 0)
     places = checker.places()
     for number in range(1, estimate.maps.max() + 1) if estimate else ():
         assert estimate is not None
@@ -80,16 +101,16 @@ def given_trajectory(
     return Trajectory(filled, _numbered(places), given)
 
 
-def sample_steps(read: Callable[[int], DepthView | None], poses: dict[int, np.ndarray]) -> list[Step]:
-    """Measure the motion between a few pairs of the frames that have these poses, by their numbers."""
-    frames, steps = sorted(poses), []
+def sample_steps(read: Callable[[int], DepthView | None], frames: Sequence[int]) -> list[Step]:
+    """Measure the motion between a few pairs of the frames with these sorted numbers."""
+    steps = []
     for start in np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_STEPS, endpoint=False).astype(int)):
         first, step = read(frames[start]), None
         for other in [frames[start + gap] for gap in _GAPS if start + gap < len(frames)]:
             second = read(other)
             if not (first and second and (found := first.register(second, np.eye(4)))):
                 break
-            step = Step(poses[frames[start]], poses[other], found.motion, first.distance)
+            step = Step(frames[start], other, found.motion, first.distance)
             if view_distance(found.motion, np.eye(4), first.distance) > 2 * LEAST_MOTION:
                 break
         steps += [step] if step else []
@@ -114,10 +135,14 @@ def _bridges(keyframes: Sequence[Keyframe], count: int, links: Sequence[Link]) -
 
 
 class _Worlds:
-    """Cuts frames with given poses into runs that agree, and joins the runs that agree with each other."""
+    """Cuts frames with given poses into runs that agree, and joins the runs that agree with each other.
+
+    `contradicted` has the frames on both sides of each step that is not as their poses say.
+    """
 
     def __init__(self, poses: Sequence[np.ndarray | None], worlds: Sequence[Hashable]) -> None:
         self._poses, self._worlds = poses, worlds
+        self.contradicted: set[int] = set()
         self._runs: list[int] = []
         self._joined: set[tuple[int, int]] = set()
         self._last: dict[Hashable, Keyframe] = {}
@@ -139,6 +164,8 @@ class _Worlds:
             differs = fit.fails or (fit.overlap > 0.3 and usual > 0.7 and fit.likeness < usual / 2)
             if not differs or view.register(last.view, motion, 0):
                 frame.map = last.map
+            if is_contradicted(motion, view, last.view):
+                self.contradicted |= {last.number, number}
         for other in self._kept:
             pair = (other.map, frame.map)
             if other.map == frame.map or self._worlds[other.number] != world or pair in self._joined:
