@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tagmask.errors import InputError
 from tagmask.io.annotations.legends import IGNORE, Legend, class_name
+from tagmask.io.tag_table.sheets import read_sheets
 from tagmask.io.text import NOT_UTF8, UNREADABLE, read_text
 from tagmask.labels import BACKGROUND, VOID
 from tagmask.limits import MAX_CLASSES
@@ -72,10 +73,25 @@ def _lines(path: Path, code_page: str | None) -> list[tuple[int, str]]:
     if UNREADABLE in (text := read_text(path, code_page)):
         raise InputError(NOT_UTF8, path)
     numbered = enumerate((line.strip() for line in text.rstrip().splitlines()), 1)
-    lines = [(number, line) for number, line in numbered if not _COMMENT.fullmatch(line)]
+    table = _table_lines(path, code_page)
+    lines = [(number, line) for number, line in table or numbered if not _COMMENT.fullmatch(line)]
     body = [(number, line) for number, line in lines if not _HEADING.fullmatch(line)]
     filled = [line for _, line in body if line]
-    return body if len(body) < len(lines) and (_colours(filled) or _numbered(filled, first=0)) else lines
+    if _colours(filled) or _numbered(filled, first=0):
+        return body
+    if table:
+        raise InputError("is no table of classes; write only rows such as `1,cat` or `cat,250,0,10`", path)
+    return lines
+
+
+def _table_lines(path: Path, code_page: str | None) -> list[tuple[int, str]]:
+    """The rows of a CSV file with several columns, without quotes or padding. Other files have none."""
+    if path.suffix.lower() != ".csv":
+        return []
+    (rows,) = read_sheets(path, lambda cell: False, code_page)
+    if 2 * sum(len(row.cells) > 1 for row in rows) <= len(rows):
+        return []
+    return [(row.line, ", ".join(row.cells)) for row in rows]
 
 
 def _without_gaps(lines: list[tuple[int, str]], path: Path) -> list[str]:

@@ -41,6 +41,10 @@ ENCODINGS = {
         "masks/a_mask.png": COLOURS[VALUES],
         "class_dict.csv": "name,r,g,b\ncat,250,0,10\ndog,0,9,200\n__ignore__,1,1,1",
     },
+    "colour table from a spreadsheet": {
+        "masks/a_mask.png": COLOURS[VALUES],
+        "class_dict.csv": '"name";"r";"g";"b";\n"cat";250;0;10;\n;;;;\n"dog";0;9;200;\n"__ignore__";1;1;1;',
+    },
     "hex": {"masks/a.bmp": COLOURS[VALUES], "classes.txt": "#fa000a cat\n#0009C8 dog\n#010101 __ignore__"},
     "Roboflow": {
         "images/a_mask.png": VALUES,
@@ -54,6 +58,12 @@ def test_every_encoding_gives_the_same_mask(tmp_path, encoding):
     (labels,) = labels_in(build(tmp_path, "images/a.jpg", files=ENCODINGS[encoding])).values()
     assert (named(labels.mask) == NAMES).all() and labels.kinds == ("masks",)
     assert errors_in(tmp_path) == [] and sorted(read_dataset(tmp_path).names) == ["cat", "dog"]
+
+
+def test_the_rows_of_an_unknown_table_are_not_taken_for_names(tmp_path):
+    table = "id,name,remarks\n0,background,\n1,cat,checked\n2,dog,"
+    build(tmp_path, "images/a.jpg", files={"masks/a.png": VALUES, "class_dict.csv": table})
+    assert "is no table of classes" in str(errors_in(tmp_path))
 
 
 def test_palette_masks_are_read_by_index_unless_the_legend_has_colours(tmp_path):
