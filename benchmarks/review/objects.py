@@ -6,8 +6,8 @@ The scenes are an even sample of `coco` val, labelled from its tags. Each true o
 from nothing: by a tight box or by a click in its middle, and then by clicks in the middle of the largest
 mistake. A click that makes it worse is undone, which is an action too, and is not tried there again.
 
-For the whole set, the user stops at whichever IoU brings the mean to 0.85, after 10 actions on an object at
-most. With the page, they start from the model's object if it is that good and else from a box, press a key
+For the whole set, the user stops at whichever IoU brings the mean to its goal, after 10 actions on an object
+at most. With the page, they start from the model's object if it is that good and else from a box, press a key
 where the class is wrong, select and delete what is left of the model's other objects, and press Done. With
 SAM alone, they press a key for the class of each object. Nobody zooms.
 """
@@ -28,6 +28,7 @@ from tagmask.labels import VOID
 from tagmask.review.editing.vector_shapes import box_of, deepest
 
 GOAL, ENOUGH = 0.85, 0.92
+MEANS = (0.8, 0.84, GOAL)
 MOST_ACTIONS = 10
 LARGE = 32  # pixels, on both sides of the box
 
@@ -106,8 +107,9 @@ def one_object(name: str, runs: list[list[float]]) -> tuple[object, ...]:
     return name, len(runs), float(np.median(needed)), *shares
 
 
-def whole_set(trials: list[Trial], start: str, overhead: int, with_page: bool = False) -> tuple[int, str]:
-    for goal in np.arange(0.6, ENOUGH + 0.001, 0.01):
+def whole_set(trials: list[Trial], wanted: float, start: str, overhead: int, with_page: bool = False) -> str:
+    """The actions that bring the mean IoU to `wanted`, or as near as it gets, and that mean."""
+    for goal in np.arange(0.6, ENOUGH + 0.001, 0.002):
         results = []
         for trial in trials:
             actions, iou = _until(getattr(trial, start), goal)
@@ -115,9 +117,9 @@ def whole_set(trials: list[Trial], start: str, overhead: int, with_page: bool = 
             results.append(
                 (0, trial.found) if is_kept else (actions + (trial.misnamed if with_page else 1), iou)
             )
-        if (mean := np.mean([iou for _, iou in results])) >= GOAL:
+        if (mean := np.mean([iou for _, iou in results])) >= wanted:
             break
-    return overhead + sum(actions for actions, _ in results), f"{mean:.3f}"
+    return f"{overhead + sum(actions for actions, _ in results):,} ({mean:.3f})"
 
 
 def measure(data: Path, out: Path, scenes: int) -> None:
@@ -141,11 +143,14 @@ def measure(data: Path, out: Path, scenes: int) -> None:
         [one_object("box", [t.boxed for t in large]), one_object("click", [t.clicked for t in large])],
     )
     print_table(
-        (f"{len(trials)} objects in {len(chosen)} scenes", "actions", "mean IoU"),
+        (f"{len(trials)} objects in {len(chosen)} scenes", *(f"actions to {mean}" for mean in MEANS)),
         [
-            ("the page", *whole_set(trials, "boxed", strays + len(chosen), with_page=True)),
-            ("SAM boxes, then clicks", *whole_set(trials, "boxed", len(chosen))),
-            ("SAM clicks alone", *whole_set(trials, "clicked", len(chosen))),
+            (name, *(whole_set(trials, mean, *way) for mean in MEANS))
+            for name, *way in [
+                ("the page", "boxed", strays + len(chosen), True),
+                ("SAM boxes, then clicks", "boxed", len(chosen)),
+                ("SAM clicks alone", "clicked", len(chosen)),
+            ]
         ],
     )
     print(

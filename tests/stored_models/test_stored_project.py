@@ -96,3 +96,12 @@ def test_a_correction_of_a_picture_that_was_resized_before_the_migration_is_kept
         photo.resize((48, 36)).save(project / "data/a.png")
     assert tagmask.label(project / "data", project / "out", "toy").mask("a").shape == (36, 48)
     assert "kept unused: a" in caplog.text and (project / "out/corrections/masks/a.png").exists()
+
+
+def test_specks_of_its_paint_stay_and_join_the_object_beside_them(project):
+    with Image.open(path := project / "out/corrections/masks/a.png") as stored:
+        paint = np.array(stored)
+    paint[23, 40] = paint[15, 40]
+    Image.fromarray(paint).save(path)
+    result = tagmask.label(project / "data", project / "out", "toy").read("a")
+    assert result.instances[23, 40] == result.instances[15, 40] > 0

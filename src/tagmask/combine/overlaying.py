@@ -16,11 +16,12 @@ from tagmask.scene import Scene
 IDS = 2**16
 
 # What is left of an object that was painted over is a sliver if it has fewer sites than this,
-_SPECK = 12
+SPECK = 12
 # or if at least this share of the object is painted, and what is thicker than a rim is small beside that.
 _REDRAWN, _SMALL = 0.2, 0.1
 _RIM = 0.04  # of the object's side
 _LEFT_OF_CLOUD = 0.05
+_SPECK_REACH = 16  # pixels, within which a speck of paint belongs to an object of its class
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def overlay(below: LabelMaps, paint: LabelMaps, background: bool = True, *, tidy
     """Paint keeps its sites and its objects. With `tidy`, slivers of the objects beneath go.
 
     They become background or, if there is no such class, join what lies nearest. Paint that has a class and
-    no object joins the object of that class that it touches most, or is one.
+    no object joins the object of that class that it touches most, or is one. A speck need only be near.
     """
     drawn = paint.values != VOID
     if not drawn.any():
@@ -139,7 +140,7 @@ def _slivers_of(left: np.ndarray, lost: int) -> np.ndarray:
     area, pixels = lost + int(left.sum()), left.view(np.uint8)
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(pixels)
     sizes = stats[:, cv2.CC_STAT_AREA]
-    gone = sizes < _SPECK
+    gone = sizes < SPECK
     if lost >= _REDRAWN * area:
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(1, round(_RIM * area**0.5)) + 1,) * 2)
         thick = cv2.morphologyEx(pixels, cv2.MORPH_OPEN, disc, borderValue=0).view(bool)
@@ -156,10 +157,11 @@ def _group_loose(values: np.ndarray, ids: np.ndarray) -> None:
             ids[loose & own] = next(fresh)
             continue
         _, patches, stats, _ = cv2.connectedComponentsWithStats((loose & own).view(np.uint8))
-        for number, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
-            box = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+        for number in 1 + np.argsort(stats[1:, cv2.CC_STAT_AREA] < SPECK, kind="stable"):  # specks last
+            x, y, width, height, area = stats[number].tolist()
+            reach = _SPECK_REACH if area < SPECK else 1
+            box = np.s_[max(y - reach, 0) : y + height + reach, max(x - reach, 0) : x + width + reach]
             patch = patches[box] == number
-            around = ids[box][
-                cv2.dilate(patch.view(np.uint8), np.ones((3, 3))).view(bool) & own[box] & ~loose[box]
-            ]
+            near = cv2.dilate(patch.view(np.uint8), np.ones((2 * reach + 1,) * 2)).view(bool)
+            around = ids[box][near & own[box] & (ids[box] > 0)]
             ids[box][patch] = np.bincount(around).argmax() if len(around) else next(fresh)

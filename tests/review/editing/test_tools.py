@@ -93,3 +93,14 @@ def test_the_real_network_outlines_a_small_thing_in_a_large_picture_once_it_is_z
     scene = client.send("prompt", id="01", point=[1300, 1000], name="leaf", view=[1250, 950, 1350, 1050])
     inside = client.workspace.sheet("01").shown.ids == scene["selected"]
     assert (inside & disc).sum() / (inside | disc).sum() > 0.85
+
+
+def test_a_scattered_region_makes_no_specks_of_objects_and_erasing_it_leaves_none(toy_data, out):
+    rgb = np.zeros((60, 120, 3), np.uint8)
+    rgb[10:30, 10:30, 0] = rgb[50, 100, 0] = rgb[40:42, 60:62, 0] = 250
+    Image.fromarray(rgb).save(toy_data / "images/00.png")
+    client = Client(out)
+    assert shown(client.send("region", id="00", point=[20, 20], name="sky")) == [("sky", 400)]
+    corners = [[10, 10], [30, 10], [30, 29], [29, 29], [29, 30], [10, 30]]
+    scene = client.send("polygon", id="00", mode="add", name="leaf", points=corners)
+    assert shown(scene) == [("leaf", 399)]

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
+from tagmask.combine.overlaying import SPECK
 from tagmask.combine.upsampling import upsample_labels
 from tagmask.errors import InputError
 from tagmask.nn.sam2_prompts import Point
@@ -13,6 +15,7 @@ from tagmask.review.editing.sheet import Sheet
 from tagmask.scene import Scene
 
 _NEARLY_ALL = 0.95
+_CRUMB = 0.05  # of a region's largest piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +55,8 @@ class RegionTool:
         return self._draw(scene_id, replace(self._click, size=reading))
 
     def _draw(self, scene_id: str, click: _Click) -> int:
-        self._page.draw(
-            scene_id, click.beneath.put(self._sites(scene_id, click.pick, click.size), click.value)
-        )
+        sites = self._sites(scene_id, click.pick, click.size)
+        self._page.draw(scene_id, click.beneath.put(sites, click.value, tidy=True))
         self._click = replace(click, sheet=self._page.sheet(scene_id))
         return 0
 
@@ -75,4 +77,13 @@ def painted_sites(pick: Pick, size: int, scene: Scene) -> np.ndarray:
     areas = np.bincount(pick.instances.ravel())
     whole = np.bincount(pick.instances[region], minlength=len(areas)) >= _NEARLY_ALL * areas
     whole[0] = False
-    return region | whole[pick.instances]
+    region = region | whole[pick.instances]
+    return region if scene.kind == "cloud" else _without_crumbs(region)
+
+
+def _without_crumbs(region: np.ndarray) -> np.ndarray:
+    """A region of alike pixels may be scattered, and each piece would be an object."""
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(region).view(np.uint8))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    largest = areas.max(initial=0)
+    return np.append(False, areas >= min(largest, max(SPECK, _CRUMB * largest)))[pieces]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagmask.combine.overlaying import LabelMaps, overlay, slivers, unused_ids
+from tagmask.combine.overlaying import LabelMaps, has_object, overlay, slivers, unused_ids
 from tagmask.errors import InputError
 from tagmask.labels import VOID, Mask
 from tagmask.util.once import once
@@ -65,24 +65,28 @@ class Sheet:
         """Of what is on screen."""
         return zlib.crc32(self.shown.ids.tobytes(), zlib.crc32(self.shown.values.tobytes()))
 
-    @property
+    @once
     def own_ids(self) -> np.ndarray:
         """The map of the objects that are the user's."""
-        return (self.below if self.done else self.paint).ids
+        if self.done:
+            return self.below.ids
+        loose = has_object(self.paint.values) & (self.paint.ids == 0)
+        return np.where(loose, self.shown.ids, self.paint.ids) if loose.any() else self.paint.ids
 
     def sites_of(self, numbers: Collection[int]) -> np.ndarray:
         if not numbers or not all(0 < n < len(self.class_of) and self.class_of[n] for n in numbers):
             raise InputError("select an object first")
         return np.isin(self.shown.ids, list(numbers))
 
-    def put(self, sites: np.ndarray, value: int, number: int = 0, *, tidy: bool = True) -> "Sheet":
+    def put(self, sites: np.ndarray, value: int, number: int = 0, *, tidy: bool | None = None) -> "Sheet":
         """Give these sites a class and an object. With no object, they join a neighbour of their class.
 
-        With `tidy`, slivers go that this leaves of other objects of the user's. Erasing leaves all the rest.
+        With `tidy`, slivers go that this leaves of the user's other objects. By default, erasing keeps them.
         """
         cleared = np.zeros_like(sites)
-        if value and tidy:
-            cleared = slivers(self.own_ids, sites & (self.own_ids != number)) & ~sites
+        if bool(value) if tidy is None else tidy:
+            others = self.own_ids != number if number else self.shown.values != value
+            cleared = slivers(self.own_ids, sites & others) & ~sites
         stroke = LabelMaps.filled(sites.shape)
         stroke.values[cleared], stroke.values[sites], stroke.ids[sites] = 0, value, number
         changed = sites | cleared
