@@ -34,14 +34,15 @@ class Regions:
         return int(self.members.shape[0])
 
     @classmethod
-    def from_partitions(cls, partitions: Sequence[np.ndarray]) -> "Regions":
+    def from_partitions(cls, partitions: Sequence[np.ndarray], cut: np.ndarray | None = None) -> "Regions":
         """Intersect label maps of one shape. Label -1 is in no region; unused labels are dropped.
 
-        Regions are ordered by partition, then by label.
+        Regions are ordered by partition, then by label. The map `cut` parts atoms too, but gives no regions.
         """
-        flat = np.stack([np.asarray(p, np.int32).ravel() for p in partitions])
+        maps = [*partitions] if cut is None else [*partitions, cut]
+        flat = np.stack([np.asarray(each, np.int32).ravel() for each in maps])
         atoms, first_sites = _intersect(flat)
-        return cls.from_table(atoms.reshape(np.shape(partitions[0])), flat[:, first_sites])
+        return cls.from_table(atoms.reshape(np.shape(partitions[0])), flat[: len(partitions), first_sites])
 
     @classmethod
     def of_atoms(cls, atoms: np.ndarray, count: int) -> "Regions":
@@ -57,10 +58,12 @@ class Regions:
         table = np.asarray(table, np.int64)
         layer, atom = np.nonzero(table >= 0)
         stride = int(table.max(initial=0)) + 1
-        keys, region = np.unique(layer * stride + table[layer, atom], return_inverse=True)
-        ones = np.ones(len(atom), np.float32)
-        members = sparse.csr_array((ones, (region, atom)), shape=(len(keys), table.shape[1]))
-        return cls(atoms, members, (keys // stride).astype(np.int32))
+        keys = layer * stride + table[layer, atom]
+        order = np.argsort(keys.astype(np.min_scalar_type(len(table) * stride)), kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        parts = (np.ones(len(atom), np.float32), atom[order], np.append(starts, len(atom)))
+        members = sparse.csr_array(parts, shape=(len(starts), table.shape[1]))
+        return cls(atoms, members, layer[order[starts]].astype(np.int32))
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Regions":
@@ -87,7 +90,7 @@ class Regions:
     @once
     def atom_sizes(self) -> np.ndarray:
         """(atoms,) sites in each atom."""
-        return np.bincount(self.atoms.ravel() + 1, minlength=self.atom_count + 1)[1:]
+        return _sizes(self.atoms.ravel(), self.atom_count)
 
     @once
     def sizes(self) -> np.ndarray:
@@ -101,6 +104,10 @@ class Regions:
     def sum_atoms(self, values: np.ndarray) -> np.ndarray:
         """Sum (*atoms.shape, D) values over each atom, giving (atoms, D) float64."""
         return _sum_by(self.atoms.ravel(), values.reshape(self.atoms.size, -1), self.atom_count)
+
+    def atom_values(self, values: np.ndarray) -> np.ndarray:
+        """(atoms,) the value of each atom, from a map shaped as `atoms` that is constant on each."""
+        return values.ravel()[_first_sites(self.atoms.ravel(), self.atom_count)]
 
     def count_atoms(self, values: np.ndarray, bins: int) -> np.ndarray:
         """(atoms, bins) int32 histograms of an integer map, skipping values outside 0 to `bins` - 1.
@@ -119,25 +126,24 @@ class Regions:
 
     def partition(self, layer: int) -> np.ndarray:
         """(atoms,) int32: the region of `layer` that holds each atom, or -1."""
-        rows = np.flatnonzero(self.layers == layer)
-        held = self.members[rows].tocoo()
+        rows = np.repeat(np.arange(len(self)), np.diff(self.members.indptr))
+        held = self.layers[rows] == layer
         region_of = np.full(self.atom_count, -1, np.int32)
-        region_of[held.col] = rows[held.row]
+        region_of[self.members.indices[held]] = rows[held]
         return region_of
 
     def split(self, partition: np.ndarray) -> tuple["Regions", np.ndarray]:
         """The same regions on atoms that `partition` has cut further, and the old atom of each new one."""
         cut = np.where(self.atoms < 0, -1, partition)
-        atoms, first_sites = _intersect(np.stack([self.atoms.ravel(), cut.ravel()]).astype(np.int32))
+        atoms, first_sites = _intersect(np.stack([self.atoms.ravel(), cut.ravel()], dtype=np.int32))
         parents = self.atoms.ravel()[first_sites]
         return Regions(atoms.reshape(self.atoms.shape), self.members[:, parents], self.layers), parents
 
     def adjacency(self) -> tuple[np.ndarray, np.ndarray]:
         """The (pairs, 2) atoms that touch in an image, lower first, and the length of each border."""
-        first, second = _borders(self.atoms)
-        shape = (self.atom_count, self.atom_count)
-        borders = sparse.csr_array((np.ones(len(first), np.int32), (first, second)), shape=shape).tocoo()
-        return np.column_stack([borders.row, borders.col]), borders.data
+        keys, lengths = np.unique(_borders(self.atoms), return_counts=True)
+        pairs = np.column_stack(np.divmod(keys, 1 << 32))
+        return pairs.astype(np.int32), lengths.astype(np.int32)
 
 
 def nearest_indices(source: int, target: int) -> np.ndarray:
@@ -199,6 +205,27 @@ def _same_column(labels: np.ndarray, first: int, second: int) -> bool:
 
 
 @kernel
+def _sizes(atoms: np.ndarray, count: int) -> np.ndarray:
+    """By runs, which is faster than counting each site of an image."""
+    sizes, start = np.zeros(count, np.int64), 0
+    for site in range(1, len(atoms) + 1):
+        if site == len(atoms) or atoms[site] != atoms[start]:
+            if atoms[start] >= 0:
+                sizes[atoms[start]] += site - start
+            start = site
+    return sizes
+
+
+@kernel
+def _first_sites(atoms: np.ndarray, count: int) -> np.ndarray:
+    sites = np.zeros(count, np.int64)
+    for site in range(len(atoms) - 1, -1, -1):
+        if atoms[site] >= 0:
+            sites[atoms[site]] = site
+    return sites
+
+
+@kernel
 def _sum_by(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, values.shape[1]))
     for site, group in enumerate(groups):
@@ -222,16 +249,16 @@ def _count(
 
 
 @kernel
-def _borders(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _borders(atoms: np.ndarray) -> np.ndarray:
+    """For each two pixels that touch across a border, the lower atom times 2 ** 32, plus the higher."""
     height, width = atoms.shape
-    first = np.empty(2 * atoms.size, np.int32)
-    second = np.empty(2 * atoms.size, np.int32)
+    keys = np.empty(2 * atoms.size, np.int64)
     count = 0
     for y in range(height):
         for x in range(width):
             here = atoms[y, x]
             for there in (atoms[y, min(x + 1, width - 1)], atoms[min(y + 1, height - 1), x]):
                 if here != there and min(here, there) >= 0:
-                    first[count], second[count] = min(here, there), max(here, there)
+                    keys[count] = np.int64(min(here, there)) << 32 | max(here, there)
                     count += 1
-    return first[:count], second[:count]
+    return keys[:count]

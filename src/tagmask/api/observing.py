@@ -1,27 +1,30 @@
 """One depth frame's prediction and solids, as fusion takes them."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 from tagmask.fusion.observation import Observation, observe
 from tagmask.model import Model
 from tagmask.prediction import Prediction
-from tagmask.recipes.default.geometry import OBJECTS, find_geometry
+from tagmask.recipes.default.geometry import OBJECTS, SOLIDS, find_geometry, measure_geometry
 from tagmask.run.cache import Arrays, SceneCache
-from tagmask.run.threads import serial_libraries
+from tagmask.run.threads import serial_libraries, threads_per_call
 from tagmask.scene import Scene
 
 
 def predict_and_observe(model: Model, scene: Scene, cached: SceneCache) -> tuple[Prediction, Observation]:
-    """Outline a depth frame. Solids that the recipe finds on the way are not found a second time."""
-    held: dict[str, Arrays] = {}
+    """Outline a depth frame. Its solids are found once, beside the backbone if a core is spare."""
+    with serial_libraries, ThreadPoolExecutor(1, "tagmask") as pool:
+        solids: Callable[[], Arrays] = cache(partial(cached, SOLIDS, partial(measure_geometry, scene)))
+        if threads_per_call() > 1:
+            solids = pool.submit(solids).result
 
-    def holding(key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays:
-        if key not in held:
-            held[key] = cached(key, compute, shared)
-        return held[key]
+        def holding(key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays:
+            return solids() if key == SOLIDS else cached(key, compute, shared)
 
-    prediction = model.predict(scene, cached=holding)
-    return prediction, observe_solids(scene, prediction, holding)
+        prediction = model.predict(scene, cached=holding)
+        return prediction, observe_solids(scene, prediction, holding)
 
 
 def observe_solids(scene: Scene, prediction: Prediction | None, cached: SceneCache) -> Observation:

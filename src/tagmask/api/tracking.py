@@ -99,10 +99,15 @@ class Tracker:
             shown = self._objects.add(frame, fix.pose, fix.map)
             groups = self._objects.objects(tentative=True)
             ids = {part.number: id for id, group in groups.items() for part in group.parts}
-            parts, rows = np.unique(shown, return_inverse=True)
+            parts = np.union1d(np.unique_values(shown), [0])
             marks = [ids.get(part, 0) for part in parts.tolist()]
             known = {id: (self._objects.name(groups[id]), groups[id].score) for id in marks if id}
-            result = relabel(scene, found, full_size(frame, np.array(marks, np.int32)[rows]), known)
+            result = relabel(
+                scene,
+                found,
+                full_size(frame, np.array(marks, np.int32)[np.searchsorted(parts, shown)]),
+                known,
+            )
         return TrackedFrame(**vars(result), pose=fix.pose, map=fix.map, lost=self._lost)
 
     def items(self) -> list[Item]:

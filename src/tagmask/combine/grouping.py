@@ -6,6 +6,7 @@ import numpy as np
 
 from tagmask.combine.specks import connected_patches
 from tagmask.labels import VOID
+from tagmask.regions import Regions
 
 # A piece with less than this share of its part or its box is a scrap of a neighbour, not an object.
 SCRAP = 1 / 3
@@ -32,7 +33,7 @@ class Pieces:
         """One piece for each pair of a class and a part that the atoms have. Atom -1 is void."""
         pairs = np.append((parts.astype(np.int64) + 1) * 256 + classes, VOID)
         codes, piece_of = np.unique(pairs, return_inverse=True)
-        return cls(piece_of.astype(np.int32)[atoms], (codes % 256).astype(np.uint8), codes // 256 - 1)
+        return cls(piece_of.astype(np.int32).take(atoms), (codes % 256).astype(np.uint8), codes // 256 - 1)
 
     @property
     def mask(self) -> np.ndarray:
@@ -42,7 +43,7 @@ class Pieces:
     @property
     def areas(self) -> np.ndarray:
         """(pieces,) sites in each."""
-        return np.bincount(self.labels.ravel(), minlength=len(self.classes))
+        return Regions.of_atoms(self.labels, len(self.classes)).atom_sizes
 
     def painted(self, sites: np.ndarray, label: int) -> "Pieces":
         """With one more loose piece, of the class `label`, where the bool map `sites` is set."""
@@ -71,8 +72,7 @@ def overlay(pieces: Pieces, drawn: np.ndarray) -> Pieces:
 def settle_patches(pieces: Pieces) -> Pieces:
     """In an image, each loose patch joins the part of its class that it borders most, or stands alone."""
     patches = connected_patches(pieces.labels)
-    piece_of = np.zeros(patches.atom_count, np.int32)
-    piece_of[patches.atoms] = pieces.labels
+    piece_of = patches.atom_values(pieces.labels)
     classes, loose = pieces.classes[piece_of], pieces.parts[piece_of] < 0
     label_of = np.where(loose, len(pieces.classes) + np.arange(len(loose), dtype=np.int32), piece_of)
     if not loose.all():
@@ -83,7 +83,7 @@ def settle_patches(pieces: Pieces) -> Pieces:
         joins = loose[guests] & ~loose[hosts] & (classes[guests] == classes[hosts])
         label_of[guests[joins]] = piece_of[hosts[joins]]
     parts = np.append(pieces.parts, np.full(len(loose), -1))
-    return Pieces(label_of[patches.atoms], np.append(pieces.classes, classes), parts)
+    return Pieces(label_of.take(patches.atoms), np.append(pieces.classes, classes), parts)
 
 
 def settle_points(pieces: Pieces, points: np.ndarray) -> Pieces:

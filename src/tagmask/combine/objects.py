@@ -40,7 +40,8 @@ def measure_objects(
         centroid = box3d = None
         if scene.kind != "photo":
             window = np.s_[y0:y1, x0:x1] if len(scene.shape) == 2 else np.s_[x0:x1]
-            points = scene.points[window][(instances[window] == number) & scene.valid[window]]
+            inside = (instances[window] == number) & scene.valid[window]
+            points = scene.points[window].reshape(-1, 3).compress(inside.ravel(), axis=0)
             if len(points):
                 centroid, box3d = place(points + scene.origin)
         box = None if scene.kind == "cloud" else (x0, y0, x1, y1)

@@ -16,6 +16,7 @@ from tagmask.prediction import Prediction
 from tagmask.regions import Regions, resample
 from tagmask.scene import Scene
 from tagmask.supervision import box_slices
+from tagmask.util.jit import kernel
 
 Labelling = Callable[[Regions, np.ndarray, np.ndarray], np.ndarray]
 
@@ -117,4 +118,12 @@ def _region_scores(regions: Regions, probabilities: np.ndarray) -> np.ndarray:
 def _confidence(atoms: np.ndarray, mask: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """The probability of each site's class, or 0 where it is void."""
     padded = np.pad(probabilities, ((0, 1), (0, 1)))
-    return padded[atoms, np.minimum(mask, probabilities.shape[1])].clip(max=1)
+    return _look_up(padded.clip(max=1), atoms.ravel(), mask.ravel()).reshape(atoms.shape)
+
+
+@kernel
+def _look_up(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    found = np.empty(len(rows), table.dtype)
+    for site in range(len(rows)):
+        found[site] = table[rows[site], min(columns[site], table.shape[1] - 1)]
+    return found

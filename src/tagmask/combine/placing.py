@@ -9,6 +9,7 @@ from tagmask.prediction import Box3D
 from tagmask.util.jit import kernel
 
 _YAWS = np.radians(np.arange(0, 90, 2))
+_COSINES, _SINES = np.cos(_YAWS), np.sin(_YAWS)
 
 
 def place(points: np.ndarray) -> tuple[np.ndarray, Box3D]:
@@ -17,26 +18,27 @@ def place(points: np.ndarray) -> tuple[np.ndarray, Box3D]:
     A sensor sees two or three faces of a thing, and their principal axes, like their smallest box,
     run along a diagonal. So the box is the one whose faces lie closest to the points.
     """
-    points = _without_strays(points[:: 1 + len(points) // 4000].astype(float))
-    centroid = points.mean(axis=0)
-    points = points - centroid
-    sample = points[:: 1 + len(points) // 200]
+    # A row for each coordinate, since NumPy is slow along a short last axis.
+    columns = _without_strays(np.array(points[:: 1 + len(points) // 4000].T, float, order="C"))
+    centroid = columns.sum(axis=1) / columns.shape[1]
+    columns -= centroid[:, None]
+    sample = columns[:, :: 1 + columns.shape[1] // 200].copy()
     frames = _frames(np.vstack([_principal_axes(sample), _face_normal(sample)]))
-    axes = frames[_looseness(frames, sample.T.copy()).argmin()]
+    axes = frames[_looseness(frames, sample).argmin()]
 
-    along = np.sort(axes @ points.T)
+    along = np.sort(axes @ columns)
     low, high = _quantile(along, 0.002), _quantile(along, 0.998)
     order = np.argsort(low - high, kind="stable")
     rotation = axes[order].T
-    rotation[:, 2] = _cross(rotation[:, 0], rotation[:, 1])
+    rotation[:, 2] = _cross(*rotation[:, 0], *rotation[:, 1])
     return centroid, Box3D(centroid + (low + high) / 2 @ axes, (high - low)[order], rotation)
 
 
-def _without_strays(points: np.ndarray) -> np.ndarray:
+def _without_strays(columns: np.ndarray) -> np.ndarray:
     """Where a mask spills over an edge, it catches points far behind the object."""
-    offsets = points - _quantile(np.sort(points.T.copy()), 0.5)
-    distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    return points[distances <= 2.5 * _quantile(np.sort(distances), 0.75)]
+    offsets = columns - _quantile(np.sort(columns), 0.5)[:, None]
+    distances = np.sqrt(np.einsum("ij,ij->j", offsets, offsets))
+    return columns.compress(distances <= 2.5 * _quantile(np.sort(distances), 0.75), axis=1)
 
 
 def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
@@ -46,29 +48,52 @@ def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
     return below + (above - below) * (place % 1)
 
 
-def _principal_axes(points: np.ndarray) -> np.ndarray:
-    """Rows, from the direction of least spread to that of most."""
-    centred = points - points.mean(axis=0)
-    return np.linalg.eigh(centred.T @ centred)[1].T
+def _principal_axes(columns: np.ndarray) -> np.ndarray:
+    """Rows, from the direction in which (3, N) points spread least to that of most."""
+    centred = columns - columns.sum(axis=1, keepdims=True) / columns.shape[1]
+    return np.linalg.eigh(centred @ centred.T)[1].T
 
 
-def _face_normal(points: np.ndarray) -> np.ndarray:
-    """The normal of the plane that holds the most points."""
-    a, b, c = points[_triples(len(points))]
-    normals = _cross(b - a, c - a)
-    heights = np.abs(normals @ points.T - (normals * a).sum(axis=1, keepdims=True))
-    on_plane = heights < 0.05 * points.std() * np.linalg.norm(normals, axis=1, keepdims=True)
-    face = points[on_plane[on_plane.sum(axis=1).argmax()]]
-    return _principal_axes(face if len(face) else points)[0]
+def _face_normal(columns: np.ndarray) -> np.ndarray:
+    """The normal of the plane that holds the most of (3, N) points."""
+    on_plane = _fullest_plane(columns, _triples(columns.shape[1]), 0.05 * columns.std())
+    return _principal_axes(columns.compress(on_plane, axis=1) if on_plane.any() else columns)[0]
 
 
+@kernel
+def _fullest_plane(columns: np.ndarray, triples: np.ndarray, reach: float) -> np.ndarray:
+    """(N,) bool: the most points that lie within reach of a plane through one of the (3, planes) triples."""
+    x, y, z = columns[0], columns[1], columns[2]
+    best, near, most = np.zeros(len(x), np.bool_), np.zeros(len(x), np.bool_), 0
+    for plane in range(triples.shape[1]):
+        a, b, c = triples[0, plane], triples[1, plane], triples[2, plane]
+        u, v, w = _cross(x[b] - x[a], y[b] - y[a], z[b] - z[a], x[c] - x[a], y[c] - y[a], z[c] - z[a])
+        limit, count = reach * np.sqrt(u * u + v * v + w * w), 0
+        for n in range(len(x)):
+            near[n] = abs(u * (x[n] - x[a]) + v * (y[n] - y[a]) + w * (z[n] - z[a])) < limit
+            count += near[n]
+        # Two points span no plane, but rounding may leave them a normal.
+        if count > most and b != c:
+            best, near, most = near, best, count
+    return best
+
+
+@kernel
 def _frames(ups: np.ndarray) -> np.ndarray:
     """(frames, 3, 3) rows of axes, turned in steps about each of the (n, 3) unit vectors."""
-    first = _cross(ups, np.eye(3)[np.abs(ups).argmin(axis=1)])
-    first /= np.linalg.norm(first, axis=1, keepdims=True)
-    turned = np.cos(_YAWS)[:, None, None] * first + np.sin(_YAWS)[:, None, None] * _cross(ups, first)
-    up = np.broadcast_to(ups, turned.shape)
-    return np.stack([turned, _cross(up, turned), up], axis=2).reshape(-1, 3, 3)
+    frames = np.empty((len(_COSINES) * len(ups), 3, 3))
+    for frame in range(len(frames)):
+        yaw, up = divmod(frame, len(ups))
+        x, y, z = ups[up, 0], ups[up, 1], ups[up, 2]
+        least = 0 if abs(x) <= min(abs(y), abs(z)) else 1 if abs(y) <= abs(z) else 2
+        a, b, c = _cross(x, y, z, 1.0 * (least == 0), 1.0 * (least == 1), 1.0 * (least == 2))
+        d, e, f = _cross(x, y, z, a, b, c)
+        length = np.sqrt(a * a + b * b + c * c)
+        cos, sin = _COSINES[yaw] / length, _SINES[yaw] / length
+        turned = cos * a + sin * d, cos * b + sin * e, cos * c + sin * f
+        for row, axis in enumerate((turned, _cross(x, y, z, *turned), (x, y, z))):
+            frames[frame, row, 0], frames[frame, row, 1], frames[frame, row, 2] = axis
+    return frames
 
 
 @lru_cache(maxsize=512)
@@ -76,10 +101,9 @@ def _triples(count: int) -> np.ndarray:
     return np.random.default_rng(0).integers(count, size=(3, 64))
 
 
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """As `np.cross`, without its checks."""
-    after, before = np.array([1, 2, 0]), np.array([2, 0, 1])
-    return a.take(after, -1) * b.take(before, -1) - a.take(before, -1) * b.take(after, -1)
+@kernel
+def _cross(a: float, b: float, c: float, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return b * z - c * y, c * x - a * z, a * y - b * x
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from tagmask.labels import VOID
 from tagmask.regions import Regions
 from tagmask.util.jit import kernel
+from tagmask.util.union_find import number_sets, unite
 
 # As shares of the image: a patch below the first always goes, and one above the second always stays.
 ALWAYS_SPECK = 1 / 8000
@@ -39,8 +40,7 @@ def remove_specks(
     """
     for _ in range(3):  # a speck may only border specks, which have to go first
         patches = connected_patches(labels, corners=False)
-        label_of = np.zeros(patches.atom_count, labels.dtype)
-        label_of[patches.atoms] = labels
+        label_of = patches.atom_values(labels)
         class_of, areas = classes[label_of], patches.atom_sizes
         host = _hosts(patches, class_of)
         evidence, forbidden = _evidence(patches.atoms, atoms, probabilities, class_of, class_of[host])
@@ -53,7 +53,7 @@ def remove_specks(
         if not specks.any():
             break
         waiting = specks[host]
-        labels = np.where(specks & ~waiting, label_of[host], label_of)[patches.atoms]
+        labels = np.where(specks & ~waiting, label_of[host], label_of).take(patches.atoms)
         if not (specks & waiting).any():
             break
     return labels
@@ -87,33 +87,28 @@ def _evidence(
 
 @kernel
 def _connected(values: np.ndarray, reach: int) -> tuple[np.ndarray, int]:
+    """Join each run of equal values to those of the row above that it touches."""
     height, width = values.shape
-    patches = np.full((height, width), -1, np.int32)
-    stack = np.empty(4 * values.size, np.int32)  # a run is pushed once for each run that touches it
-    count = 0
-    for seed in range(values.size):
-        if patches[seed // width, seed % width] >= 0:
-            continue
-        value = values[seed // width, seed % width]
-        stack[0], depth = seed, 1
-        while depth:  # fill a whole run of a row at a time
-            depth -= 1
-            y, left = divmod(stack[depth], width)
-            if patches[y, left] >= 0:
-                continue
-            right = left
-            while left > 0 and values[y, left - 1] == value:
-                left -= 1
-            while right < width - 1 and values[y, right + 1] == value:
-                right += 1
-            patches[y, left : right + 1] = count
-            for row in range(max(y - 1, 0), min(y + 2, height)):
-                in_run = False
-                for x in range(max(left - reach, 0), min(right + 1 + reach, width)):
-                    wanted = values[row, x] == value and patches[row, x] < 0
-                    if wanted and not in_run:
-                        stack[depth] = row * width + x
-                        depth += 1
-                    in_run = wanted
-        count += 1
-    return patches, count
+    starts, parents = np.empty(values.size + 1, np.int64), np.empty(values.size, np.int32)
+    runs = above = 0
+    for y in range(height):
+        first = runs
+        for x in range(width):
+            if x == 0 or values[y, x] != values[y, x - 1]:
+                starts[runs], parents[runs] = y * width + x, runs
+                runs += 1
+        starts[runs] = (y + 1) * width
+        for run in range(first, runs if y else 0):
+            while starts[above + 1] + width + reach <= starts[run]:
+                above += 1
+            other = above
+            while other < first and starts[other] + width < starts[run + 1] + reach:
+                if values[y - 1, starts[other] - (y - 1) * width] == values[y, starts[run] - y * width]:
+                    unite(parents, run, other)
+                other += 1
+        above = first
+    count = number_sets(parents[:runs])
+    patches = np.empty(values.size, np.int32)
+    for run in range(runs):
+        patches[starts[run] : starts[run + 1]] = parents[run]
+    return patches.reshape(height, width), count

@@ -4,12 +4,13 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
 from tagmask.fusion.observation import NO_CLASS
 from tagmask.fusion.parts import Bond, Bonds, Part, pair
+from tagmask.util.jit import kernel
+from tagmask.util.once import once
 
 _NAMED = 0.5  # the share of the votes that must give an object a class
 # The share of the views that must see two touching parts of one class as one: if they are unlike, as a cap's
@@ -35,47 +36,61 @@ class Group:
 
     def __init__(self, parts: list[Part], current: list[Part] | None = None) -> None:
         self.parts, self.current = parts, current or parts
-        self.votes = sum((part.votes for part in parts[1:]), parts[0].votes)
-        self.weight = sum(part.weight for part in parts)
-        is_named = self.votes[-1] < (1 - _NAMED) * self.votes.sum()
-        self.label = int(self.votes[:-1].argmax()) if is_named else NO_CLASS
-        self.first = min(part.first for part in parts)
-        self.main = max(self.current, key=lambda part: part.weight)
+        self.main, self.votes, self.weight, self.first = (
+            self.current[0],
+            parts[0].votes,
+            parts[0].weight,
+            parts[0].first,
+        )
+        for part in parts[1:]:
+            self.votes, self.weight = self.votes + part.votes, self.weight + part.weight
+            self.first = min(self.first, part.first)
+        for part in self.current[1:]:
+            self.main = part if part.weight > self.main.weight else self.main
+        # Every part becomes a group in every frame, and plain numbers are quicker than small arrays.
+        *named, nameless = self.votes.tolist()
+        self.label = (
+            named.index(max(named)) if nameless < (1 - _NAMED) * (sum(named) + nameless) else NO_CLASS
+        )
         self.gone = self.main.remains is not None
 
-    @cached_property
+    @once
     def _shares(self) -> np.ndarray:
-        sizes = np.array([max(part.points, 1) for part in self.current])
-        return sizes / sizes.sum()
+        sizes = [max(part.points, 1) for part in self.current]
+        return np.array(sizes) / sum(sizes)
 
-    @cached_property
+    @once
     def centre(self) -> np.ndarray:
+        if len(self.current) == 1:
+            return self.main.centre
         return self._shares @ np.array([part.centre for part in self.current])
 
-    @cached_property
+    @once
     def place(self) -> list[float]:
         """`centre` as plain numbers, which are quicker for comparing each two objects of a class."""
         return self.centre.tolist()
 
-    @cached_property
+    @once
     def colour(self) -> np.ndarray:
         return self._shares @ np.array([part.colour for part in self.current])
 
-    @cached_property
+    @once
     def scatter(self) -> np.ndarray:
         """(3, 3) the covariance of its points."""
+        if len(self.current) == 1:
+            return self.main.scatter
         offsets = np.array([part.centre for part in self.current]) - self.centre
         scatters = np.array([part.scatter for part in self.current]) + offsets[:, :, None] * offsets[:, None]
-        return np.tensordot(self._shares, scatters, 1)
+        return (self._shares @ scatters.reshape(-1, 9)).reshape(3, 3)
 
-    @cached_property
-    def spreads(self) -> np.ndarray:
-        """(3,) the standard deviations of its points along their principal axes, in metres."""
-        return np.sqrt(np.linalg.eigvalsh(self.scatter).clip(0))
+    @once
+    def spreads(self) -> list[float]:
+        """The standard deviations of its points along their principal axes, in metres."""
+        return [max(variance, 0) ** 0.5 for variance in np.linalg.eigvalsh(self.scatter).tolist()]
 
-    @cached_property
+    @once
     def radius(self) -> float:
-        return self.main.radius if len(self.current) == 1 else float(np.linalg.norm(self.spreads))
+        return self.main.radius if len(self.current) == 1 else max(float(self.scatter.trace()), 0) ** 0.5
 
     @property
     def views(self) -> int:
@@ -107,7 +122,7 @@ def merge_parts(parts: Iterable[Part], bonds: Bonds) -> list[Group]:
 
 def _affinity(one: Group, other: Group, bond: Bond) -> float:
     """Above 0 if the two are one object."""
-    minor, major = sorted((one, other), key=lambda group: group.main.weight)
+    minor, major = (one, other) if one.main.weight <= other.main.weight else (other, one)
     lighter, heavier = minor.main.weight, major.main.weight
     # A scrap that has gone was an error of depth.
     if one.gone != other.gone and not (minor.gone and lighter < _SCRAP * heavier):
@@ -116,25 +131,40 @@ def _affinity(one: Group, other: Group, bond: Bond) -> float:
     views = max(bond.together + bond.apart, lighter / 3)
     if one.label != other.label or one.label == NO_CLASS:
         return bond.together / views - 0.5
-    if _interpenetrate(one, other):
+    if _interpenetrate(one.centre - other.centre, one.scatter + other.scatter):
         return (bond.together + bond.touching / 2) / views - _SOMETIMES
-    ratio = np.exp(np.abs(np.log((one.spreads + _NOISE) / (other.spreads + _NOISE))).max())
-    unlike = float(np.interp(ratio, _TWINS, (0, 1)))
+    spreads = zip(one.spreads, other.spreads, strict=True)
+    unlike = _between(max((max(each) + _NOISE) / (min(each) + _NOISE) for each in spreads), *_TWINS)
     if lighter < _SCRAP * heavier:
         return (bond.together + unlike * bond.touching / 2) / views - _SOMETIMES
     # A twin that is partly hidden has another shape, but it is still as tall.
     step = abs(one.main.top - other.main.top) / max(one.radius, other.radius, _NOISE)
-    unlike = min(unlike, float(np.interp(step, _STEP, (0, 1))))
-    needed = np.interp(unlike, (0, 1), (_MOSTLY, _SOMETIMES)) if bond.touching > bond.apart / 2 else 0.5
+    unlike = min(unlike, _between(step, *_STEP))
+    needed = _MOSTLY + unlike * (_SOMETIMES - _MOSTLY) if bond.touching > bond.apart / 2 else 0.5
     fewer, more = sorted(sum(part.points for part in group.current) for group in (one, other))
     return bond.together / views - float(min(needed, 0.5) if fewer < _SLIVER * more else needed)
 
 
-def _interpenetrate(one: Group, other: Group) -> bool:
-    """Whether the two share space, as two solids cannot. Those lie over two deviations apart."""
-    offset = one.centre - other.centre
-    scatter = (one.scatter + other.scatter) / 2 + _NOISE**2 * np.eye(3)
-    return bool(offset @ np.linalg.solve(scatter, offset) < 1.3**2)
+def _between(value: float, low: float, high: float) -> float:
+    """0 up to `low`, and rising to 1 at `high`."""
+    return min(max((value - low) / (high - low), 0), 1)
+
+
+@kernel
+def _interpenetrate(offset: np.ndarray, scatters: np.ndarray) -> bool:
+    """Whether two share space, as solids cannot, given the step between them and their summed covariances.
+
+    Solids lie over two deviations apart. The distance is Mahalanobis's, by Gaussian elimination.
+    """
+    offset, scatter, squared = offset.copy(), scatters / 2, 0.0
+    for axis in range(3):
+        pivot = scatter[axis, axis] + _NOISE**2
+        squared += offset[axis] ** 2 / pivot
+        for row in range(axis + 1, 3):
+            offset[row] -= scatter[row, axis] / pivot * offset[axis]
+            for column in range(axis + 1, 3):
+                scatter[row, column] -= scatter[row, axis] / pivot * scatter[axis, column]
+    return squared < 1.3**2
 
 
 def _may_join(one: Group, other: Group, bond: Bond) -> bool:

@@ -182,7 +182,7 @@ class ObjectMap:
         self.heirs, emptied = {}, set()
         for n, (part, size) in enumerate(zip(live, counts.tolist(), strict=True)):
             part.points, part.radius, part.colour = size, radii[n], colours[n]
-            part.centre, part.scatter, part.top = centres[n], scatters[n], tops[n]
+            part.centre, part.scatter, part.top = centres[n], scatters[n], float(tops[n])
             if size < LEAST_PIXELS:
                 emptied.add(part.number)
                 if len(taken := after[(before == part.number) & (after != part.number)]):

@@ -30,7 +30,7 @@ def count_votes(parts: Mapping[int, Part], frame: Observation, found: Associatio
     for row, weight in zip(rows.tolist(), weights, strict=True):
         part = parts[found.parts[row]]
         if not (home := found.homes[row]):
-            part.missed += weight[0]
+            part.missed += float(weight[0])
         elif not part.vacant:
             cast = ballots[frame.labels[1:]]
             part.votes += (weight * clarity)[1:] @ cast

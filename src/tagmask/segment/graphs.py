@@ -1,15 +1,29 @@
 """Small operations on graphs, which are given as the two ends of each edge."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+
+from tagmask.util.jit import kernel
+from tagmask.util.union_find import number_sets, unite
 
 
 def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(count,) int32: the connected component of each node, given the two ends of each edge."""
-    graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+    edges = np.array([first, second], np.int64)
+    if edges.size and not 0 <= edges.min() <= edges.max() < count:
+        raise ValueError(f"an edge ends outside the {count} nodes")
+    return _components(int(count), edges)
+
+
+@kernel
+def _components(count: int, edges: np.ndarray) -> np.ndarray:
+    parents = np.arange(count).astype(np.int32)
+    for edge in range(edges.shape[1]):
+        unite(parents, edges[0, edge], edges[1, edge])
+    number_sets(parents)
+    return parents
 
 
 def joined(groups: np.ndarray, pairs: ArrayLike) -> np.ndarray:
@@ -25,4 +39,5 @@ def distinct_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, n
 
 def members_of(groups: np.ndarray) -> list[np.ndarray]:
     """The nodes of each group."""
-    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    order, ends = np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=1)).tolist()
+    return [order[start:end] for start, end in pairwise([0, *ends])]

@@ -18,6 +18,7 @@ from tagmask.util.arrays import as_float32
 from tagmask.util.once import once
 
 OBJECTS = 0  # the layer
+SOLIDS = "solids"  # the key in the cache
 _SAMPLED_SITES = 50_000
 
 
@@ -77,24 +78,24 @@ class Geometry:
 
 def find_geometry(scene: Callable[[], Scene], cached: SceneCache) -> Geometry:
     """The geometry of a depth frame or a coloured cloud."""
-    arrays = cached("solids", lambda: _measure(scene()))
+    arrays = cached(SOLIDS, lambda: measure_geometry(scene()))
     shape = tuple(arrays["shape"].tolist())
     features = Features(arrays["features"], {"colour": COLOUR_BINS, "extent": EXTENT_BINS})
     return Geometry(Regions.from_arrays(arrays), arrays["support"], features, shape)
 
 
-def _measure(scene: Scene) -> Arrays:
+def measure_geometry(scene: Scene) -> Arrays:
+    """What `find_geometry` caches."""
     shape, scene = np.array(scene.shape), scene.capped(WORKING_PIXELS)
     rgb = scene.rgb
     solids = find_solids(scene)
-    owners = np.zeros(solids.surfaces.max() + 2, np.int32)
-    owners[solids.surfaces] = solids.objects
-    regions = Regions.from_table(solids.surfaces, np.stack([owners[:-1], np.arange(len(owners) - 1)]))
+    owners = Regions.of_atoms(solids.surfaces, solids.surfaces.max() + 1).atom_values(solids.objects)
+    regions = Regions.from_table(solids.surfaces, np.stack([owners, np.arange(len(owners))]))
 
     step = 1 + solids.surfaces.size // _SAMPLED_SITES
     sample = replace(regions, atoms=regions.atoms.ravel()[::step].copy())
     colours = sample.pool(colour_counts(rgb.reshape(-1, 3)[::step], sample.atoms, sample.atom_count))
     extents = region_extents(scene.points.reshape(-1, 3)[::step], sample)
-    support = solids.support[np.unique(owners[:-1])]
+    support = solids.support[np.unique(owners)]
     features = np.hstack([root_shares(colours), extents])
     return regions.to_arrays() | {"support": support, "features": features, "shape": shape}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -152,10 +153,19 @@ class Params:
     def from_state(cls, state: Arrays) -> "Params":
         """Those that a model was trained with. Names that this version lacks are ignored."""
         try:
-            stored = json.loads(state["params"].item()) if "params" in state else {"infer": FORMAT_1}
-            return _restored(cls(), stored)
+            return (
+                _parsed(state["params"].item())
+                if "params" in state
+                else _restored(cls(), {"infer": FORMAT_1})
+            )
         except (ValueError, TypeError):
             raise InputError("the model's parameters are damaged; copy it again, or train again") from None
+
+
+@lru_cache(maxsize=8)
+def _parsed(stored: bytes) -> Params:
+    """Cached, since every prediction asks."""
+    return _restored(Params(), json.loads(stored))
 
 
 def _replaced(group: Any, path: list[str], value: Any) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagmask.regions import Regions
 from tagmask.scene import Scene
 from tagmask.segment.graphs import components
 from tagmask.segment.solids.borders import find_borders
@@ -104,8 +105,8 @@ def _group(surfels: Surfels, facets: Facets, lineage: np.ndarray, sight: Sight) 
 
 def _spread(grouped: Solids, facet_of_sites: np.ndarray) -> Solids:
     """From facets to sites, leaving out any segment that has lost all its sites to its neighbours."""
-    used = np.bincount(facet_of_sites.ravel() + 1, minlength=len(grouped.objects) + 1)[1:] > 0
-    maps = []
+    used = Regions.of_atoms(facet_of_sites, len(grouped.objects)).atom_sizes > 0
+    maps, facet_of_sites = [], facet_of_sites.astype(np.intp)  # or each `take` would convert them
     for level in (grouped.surfaces, grouped.objects, grouped.clusters):
         numbers = np.searchsorted(np.unique(level[used]), level)
         maps.append(np.append(numbers, -1).astype(np.int32).take(facet_of_sites))

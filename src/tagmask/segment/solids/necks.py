@@ -6,6 +6,7 @@ from tagmask.segment.solids.borders import SMOOTH, Borders
 from tagmask.segment.solids.facets import Facets
 from tagmask.segment.solids.sight import Sight
 from tagmask.segment.solids.surfels import Surfels
+from tagmask.util.jit import kernel
 
 _LEAST_SURFELS = 80
 _MAX_FACETS = 60
@@ -43,7 +44,9 @@ def cut_necks(surfels: Surfels, facets: Facets, borders: Borders, sight: Sight) 
         for tried, piece in enumerate(pieces):
             if tried >= _TRIES or len(piece) < _LEAST_SURFELS:
                 continue
-            neck = _find_neck(surfels.points[piece], axes, cell, 4 * facets.noise[face] + cell / 2, sight)
+            neck = _find_neck(
+                surfels.points.take(piece, axis=0), axes, cell, 4 * facets.noise[face] + cell / 2, sight
+            )
             if neck is not None:
                 beyond, is_plain = neck
                 bodies.append(len(bodies) if is_plain else bodies[labels[piece[0]]])
@@ -61,13 +64,15 @@ def _find_neck(
 
     The columns of `axes` are the facet's normal and two directions in its plane.
     """
-    centre = points.mean(axis=0)
-    flat = (points - centre) @ (axes[:, 1:] / cell)
-    corners, depths = _notches(flat)
+    centre, flat, corner, image = _drawn(points, axes[:, 1:] / cell)
+    corners, depths = _notches(image)
+    if len(depths) < 2:
+        return None
+    corners = corners + corner
     tips = corners[:, 2]
     widths = np.linalg.norm(tips[:, None] - tips, axis=2)
     waists = np.triu(np.minimum(depths[:, None], depths) / (widths + 1), 1)
-    if waists.max(initial=0) < _SLIGHT[1]:
+    if waists.max() < _SLIGHT[1]:
         return None
     pair = list(np.unravel_index(waists.argmax(), waists.shape))
     ray = centre - sight.viewpoint
@@ -82,18 +87,32 @@ def _find_neck(
     return beyond, bool(is_open and depths[pair].min() > _PLAIN[0] and waists.max() > _PLAIN[1])
 
 
-def _notches(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The notches in the outline of (N, 2) points: the (M, 3, 2) ends and tip of each, and its depth."""
+@kernel
+def _drawn(points: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The points' centre, their (N, 2) places along (3, 2) axes, and the corner and pixels of their image."""
+    centre, flat, corner = np.zeros(3), np.zeros((len(points), 2)), np.empty(2)
+    for n in range(len(points)):
+        for axis in range(3):
+            centre[axis] += points[n, axis] / len(points)
+    for n in range(len(points)):
+        for axis in range(3):
+            flat[n, 0] += (points[n, axis] - centre[axis]) * axes[axis, 0]
+            flat[n, 1] += (points[n, axis] - centre[axis]) * axes[axis, 1]
+    corner[0], corner[1] = flat[:, 0].min() - 2, flat[:, 1].min() - 2
+    image = np.zeros((int(flat[:, 1].max() - corner[1]) + 3, int(flat[:, 0].max() - corner[0]) + 3), np.uint8)
+    for n in range(len(points)):
+        image[int(flat[n, 1] - corner[1]), int(flat[n, 0] - corner[0])] = 1
+    return centre, flat, corner, image
+
+
+def _notches(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The notches in the outline of a 0 or 1 image: the (M, 3, 2) ends and tip of each, and its depth."""
     import cv2
 
-    corner = np.array([flat[:, 0].min(), flat[:, 1].min()]) - 2
-    columns, rows = (flat - corner).astype(int).T
-    image = np.zeros((rows.max() + 3, columns.max() + 3), np.uint8)
-    image[rows, columns] = 1
     closed = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8))
     outline = max(cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
     hull = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
     found = cv2.convexityDefects(outline, hull) if len(hull) > 2 else None
     defects: np.ndarray = np.zeros((0, 4), int) if found is None else found.reshape(-1, 4)
     defects = defects[defects[:, 3] > 256 * _SLIGHT[0]]
-    return outline.reshape(-1, 2)[defects[:, :3]] + corner, defects[:, 3] / 256
+    return outline.reshape(-1, 2)[defects[:, :3]], defects[:, 3] / 256

@@ -47,14 +47,12 @@ def join(
     regions, probabilities = _without_halos(probability_map, geometry).on_atoms(
         shape, classes, [objects, solids.atoms]
     )
-    surface_of = np.empty(regions.atom_count, np.int32)
-    surface_of[regions.atoms] = solids.atoms
+    surface_of = regions.atom_values(solids.atoms)
     parts = np.append(geometry.parts, -1)[surface_of]
 
     on_thing = parts >= 0
-    masses = np.zeros((solids.atom_count + 1, classes), np.float32)
-    np.add.at(masses, surface_of, probabilities * regions.atom_sizes[:, None])
-    seen = solids.pool(masses[:-1]) / solids.sizes[:, None]
+    masses = replace(solids, atoms=surface_of).sum_atoms(probabilities * regions.atom_sizes[:, None])
+    seen = solids.pool(masses) / solids.sizes[:, None]
     if classified is None:  # geometry may have joined two things, and only appearance can say so
         probabilities[on_thing] = (
             vote_solids(geometry, seen, np.ones(len(seen)))[surface_of] * 2 + probabilities
@@ -76,10 +74,11 @@ def _without_halos(probability_map: ProbabilityMap, geometry: Geometry) -> Proba
     window = np.ones((HALO, HALO), np.uint8)
     far = support & ~cv2.dilate(casting.astype(np.uint8), window).astype(bool)
     around = cv2.blur(seen * far[..., None], (4 * HALO + 1,) * 2).reshape(seen.shape)
-    totals = around.sum(axis=2, keepdims=True)
+    ones = np.ones((seen.shape[2], 1), seen.dtype)  # a product is faster than a sum along a short axis
+    totals = around @ ones
     cast = cv2.dilate(seen * casting[..., None], window).reshape(seen.shape)
     halo = seen * (2 * cast).clip(max=1) * (support[..., None] & (totals > 1e-3))
-    kept = seen - halo + halo.sum(axis=2, keepdims=True) * around / np.maximum(totals, 1e-3)
+    kept = seen - halo + halo @ ones / np.maximum(totals, 1e-3) * around
     return replace(probability_map, probabilities=kept)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tagmask.combine.detail import colour_detail
+from tagmask.combine.enlarged import Enlarged
 from tagmask.combine.voting import vote
 from tagmask.describe.local_contrast import local_contrast
 from tagmask.recipes.default.features import FINE, FeatureMap
@@ -39,11 +40,11 @@ class ProbabilityMap:
 
         Atoms are also cut where the likeliest class changes, so averaging over them blunts no edge.
         """
-        pixels = resized(self.probabilities, shape)
-        regions = Regions.from_partitions([*(resample(s, shape) for s in self.segmentations), *partitions])
-        regions, _ = regions.split(pixels.argmax(axis=2))
+        enlarged = Enlarged(self.probabilities, shape)
+        maps = [*(resample(s, shape) for s in self.segmentations), *partitions]
+        regions = Regions.from_partitions(maps, cut=enlarged.argmax())
         probabilities = np.zeros((regions.atom_count, classes), np.float32)
-        sums = regions.sum_atoms(pixels)
+        sums = enlarged.sum_atoms(regions)
         probabilities[:, self.contenders] = sums / sums.sum(axis=1, keepdims=True)
         return regions, probabilities
 
@@ -61,7 +62,8 @@ def spread_tokens(
     contenders = np.sort(np.argsort(-peaks, kind="stable")[:count])
     # Cubic interpolation of logits keeps the peak of a thing smaller than a token.
     fine = resized(logits[:, contenders].reshape(*encoded.grid, -1), encoded.fine.shape[:2], cv2.INTER_CUBIC)
-    own = softmax(fine, axis=2)
+    # NumPy is slow along a short last axis.
+    own = np.ascontiguousarray(softmax(fine.transpose(2, 0, 1).copy(), axis=0).transpose(1, 2, 0))
 
     segmentations = segment_colours(encoded)
     regions = Regions.from_partitions(segmentations)
