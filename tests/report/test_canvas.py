@@ -54,3 +54,13 @@ def test_the_names_of_neighbours_are_moved_apart():
     canvas = Canvas.of(Scene(np.zeros((100, 100), np.uint8)), 100)
     first, beside, far = mark_objects(canvas, instances, objects, 180)
     assert (abs(first.y - beside.y), far.y) == (10, first.y)
+
+
+def test_a_name_that_finds_no_room_is_marked_so():
+    instances = np.zeros((100, 100), int)
+    instances[50:, 40:47] = np.arange(1, 8)
+    objects = [Object(number, "cup", 1, 50, None) for number in range(1, 8)]
+    canvas = Canvas.of(Scene(np.zeros((100, 100), np.uint8)), 100)
+    assert [marker.room for marker in mark_objects(canvas, instances, objects, 180)] == [True] * 5 + [
+        False
+    ] * 2

@@ -3,12 +3,14 @@ import threading
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import tagmask
 from tagmask import Regions
 from tagmask.api.labelling import Learned
 from tests.review.driving import Client
 from tests.review.stand_in import StandInSam
+from tests.toy import toy_scene
 from tests.toy_fixtures import toy_data, toy_model, toy_recipe  # noqa: F401
 
 TRUST = {
@@ -24,6 +26,19 @@ def out(toy_data, tmp_path):  # noqa: F811
     folder = tagmask.label(toy_data, tmp_path / "out", "toy", use="tags", jobs=1).path
     (folder / "trust.json").write_text(json.dumps(TRUST))
     return folder
+
+
+@pytest.fixture
+def unidentified(tmp_path):
+    """What `label` leaves if every scene has the same two tags."""
+    data, out = tmp_path / "data", tmp_path / "out"
+    data.mkdir()
+    for number in range(4):
+        Image.fromarray(toy_scene(3 + 8 * number).rgb).save(data / f"{number}.png")
+    (data / "tags.csv").write_text("image,tags\n" + "".join(f"{n}.png,apple;leaf\n" for n in range(4)))
+    with pytest.raises(tagmask.InputError, match="point at each thing once: tagmask review"):
+        tagmask.label(data, out, "toy")
+    return out
 
 
 @pytest.fixture

@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from PIL import Image
 
 import tagmask
 from tagmask.review.crops.priorities import Pool
 from tagmask.review.crops.questions import Candidate
 from tests.review.driving import APPLE_SITES, Client, painted, shown, written
-from tests.toy import toy_scene
 
 
 @pytest.mark.parametrize(
@@ -46,15 +44,8 @@ def test_an_answer_takes_nothing_from_what_was_drawn_after_its_crop_was_shown(cl
     assert shown(client.get("scene", id="01")) == [("sky", 48)]
 
 
-def test_where_no_class_can_be_identified_a_user_points_at_one(tmp_path, stand_in):
-    data, out = tmp_path / "data", tmp_path / "out"
-    data.mkdir()
-    for number in range(4):
-        Image.fromarray(toy_scene(3 + 8 * number).rgb).save(data / f"{number}.png")
-    (data / "tags.csv").write_text("image,tags\n" + "".join(f"{n}.png,apple;leaf\n" for n in range(4)))
-    with pytest.raises(tagmask.InputError, match="point at each thing once: tagmask review"):
-        tagmask.label(data, out, "toy")
-
+def test_where_no_class_can_be_identified_a_user_points_at_one(tmp_path, unidentified, stand_in):
+    data, out = tmp_path / "data", unidentified
     client = Client(out)
     assert client.get("overview")["untrained"] and not client.get("scene", id="0")["objects"]
     grid = client.grid("apple")

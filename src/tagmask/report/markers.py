@@ -17,7 +17,10 @@ _BOX_EDGES = np.array(
 
 @dataclass(frozen=True)
 class Marker:
-    """`x` and `y` are the top of the object, and `box` an SVG path, all in percent of the picture."""
+    """`x` and `y` are the top of the object, and `box` an SVG path, all in percent of the picture.
+
+    One that has no `room` would cover another's name.
+    """
 
     name: str
     score: float
@@ -25,6 +28,7 @@ class Marker:
     y: float
     position: str
     box: str
+    room: bool
 
 
 def mark_objects(
@@ -43,14 +47,16 @@ def mark_objects(
             continue
         top = 1 + len(rows) // 20
         x, y = (np.median(columns[:top]), rows[top // 2]) * percent
-        rivals = [m.y for m in markers if abs(m.x - x) < letter * (2 + (len(m.name) + len(found.name)) / 2)]
+        named = (m for m in markers if m.room)
+        rivals = [m.y for m in named if abs(m.x - x) < letter * (2 + (len(m.name) + len(found.name)) / 2)]
         heights = (y + lines * line for lines in (0, -1, 1, -2, 2) if y + lines * line > 0)
-        y = next((free for free in heights if all(abs(free - taken) >= line for taken in rivals)), y)
+        free = [height for height in heights if all(abs(height - taken) >= line for taken in rivals)]
+        x, y = round(float(x), 1), round(float([*free, y][0]), 1)
         position = box = ""
         if found.centroid is not None:
             position = "x {:.2f}, y {:.2f}, z {:.2f} m".format(*found.centroid)
         if found.box3d is not None and canvas.project is not None:
             edges = ((canvas.project(found.box3d.corners) + 0.5) * percent)[_BOX_EDGES]
             box = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*edge.ravel()) for edge in edges)
-        markers.append(Marker(found.name, found.score, round(float(x), 1), round(float(y), 1), position, box))
+        markers.append(Marker(found.name, found.score, x, y, position, box, bool(free)))
     return markers

@@ -200,7 +200,7 @@ def _card(summary: SceneSummary, record: Record, folder: OutputFolder) -> _Card:
         round(aspect, 4),
         embedded(canvas.rgb),
         {view: embedded(picture) for view, picture in pictures.items()},
-        mark_objects(canvas, shown.instances, shown.objects, shown_width=math.ceil(min(320, 240 * aspect))),
+        mark_objects(canvas, shown.instances, shown.objects, shown_width=math.ceil(min(290, 218 * aspect))),
         [(name, embedded(picture)) for name, picture in close_ups(record, whole)],
     )
 

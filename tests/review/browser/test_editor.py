@@ -2,7 +2,9 @@ import shutil
 import threading
 from queue import Queue
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tagmask.review.correcting import Correcting
 from tagmask.review.server import _opened_in_browser, listen
@@ -157,6 +159,40 @@ def test_the_scene_comes_back_before_the_files_and_a_polygon_outlasts_their_writ
     assert user.objects() == [*FOUND, ("sky", 20)]
     user.push("#outcome")
     expect(user("#training-note")).to_contain_text("1 new scene came in")
+
+
+def test_one_key_selects_what_is_left_of_the_models_objects(review):
+    user = review("07")
+    user.press("s")
+    user.click(APPLE)
+    user.press("i", "Delete")
+    assert user.objects() == [("apple", 36)]
+    expect(user("#select-found")).to_be_hidden()
+
+
+def test_clicks_on_a_scattered_region_export_no_specks(review, toy_data, out):
+    rgb = np.zeros((60, 120, 3), np.uint8)
+    rgb[10:30, 10:30, 0] = rgb[50, 100, 0] = rgb[10:30, 50:60, 1] = rgb[50, 10, 1] = 250
+    Image.fromarray(rgb).save(toy_data / "images/00.png")
+    user = review("00")
+    user.press("r", "3")
+    user.click([20, 20], [55, 20])
+    user.export("coco")
+    assert [area for name, area in exported(out, "00") if name == "sky"] == [200, 400]
+
+
+def test_where_no_class_is_identified_the_page_opens_on_crops_and_an_outline_is_enough(
+    visit, unidentified, stand_in
+):
+    user = visit(Correcting(unidentified)).wait()
+    expect(user("#grid-heading")).to_have_text("Is it “apple”?")
+    user.press("o")
+    expect(user("#object-count")).to_have_text("0 objects")
+    for key, point in [("1", APPLE), ("2", LEAF)]:
+        user.press("n", key)
+        user.click(point)
+    user.retrain()
+    assert user.objects() == written(unidentified, user("#scene-id").inner_text()) == FOUND
 
 
 def test_a_class_is_merged_and_another_deleted(review, out):

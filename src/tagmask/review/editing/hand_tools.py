@@ -76,8 +76,8 @@ def rename(page: Correcting, scene_id: str, numbers: Sequence[int], name: str) -
     """Give objects another class. Background deletes them."""
     before = sheet = page.sheet(scene_id)
     value, number = page.value_of(name), 0
-    for old in numbers:
+    for group in [[old] for old in numbers] if value else [numbers]:
         number = sheet.new_id() if value else 0
-        sheet = sheet.put(before.sites_of([old]), value, number)
+        sheet = sheet.put(before.sites_of(group), value, number)
     page.draw(scene_id, sheet)
     return number if len(numbers) == 1 else 0

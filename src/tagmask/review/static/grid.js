@@ -17,6 +17,7 @@ export async function showGrid(name) {
   [asked, crops, answered] = [name, [], []];
   $("grid-heading").textContent = `Is it “${name}”?`;
   showClasses({ heading: "Class to check", entries: keyed(), pressed: (other) => other === name, choose: (grid) => goTo({ grid }) });
+  $("classes").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   for (const section of $("grid").querySelectorAll("section")) section.hidden = true;
   let grid;
   while (!(grid = await get("grid", { name })).edition) {

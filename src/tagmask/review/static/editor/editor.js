@@ -6,7 +6,7 @@ import { coming, edit, forThisScene, goOn, scene, watchers } from "../scene.js";
 import { address, inTurn, post } from "../server.js";
 import { $, element, icon, pause, press } from "../shared.js";
 import { drawTags, toggleTag } from "../tags.js";
-import { mergeSelection, renameSelection, select, selected, selection } from "./objects.js";
+import { mergeSelection, renameSelection, select, selected, selectFound, selection } from "./objects.js";
 import { followPointers } from "./pointers.js";
 import { cancelSketch, closePolygon, dropCorner, isSketching, isUsable, pen, TOOLS } from "./tools.js";
 import { visible } from "./view.js";
@@ -56,6 +56,7 @@ export function editorKey(key) {
     enter: forThisScene(finishAndGoOn),
     escape: () => (selection.length ? select([]) : goTo({ scene: "" })),
     n: () => select([]),
+    i: selectFound,
     j: mergeSelection,
     delete: remove,
     backspace: remove,

@@ -22,6 +22,8 @@ export function select(ids) {
 export const selectOne = (id, { shiftKey } = {}) =>
   select(!shiftKey ? [id] : selection.includes(id) ? selection.filter((other) => other !== id) : [...selection, id]);
 
+export const selectFound = () => select(scene.objects.filter(({ drawn }) => !drawn).map(({ id }) => id));
+
 export const renameSelection = (name) => selection.length && edit("rename", { objects: selection, name });
 export const mergeSelection = () => edit("merge", { objects: selection });
 
@@ -32,6 +34,7 @@ function drawObjects() {
   $("object-count").textContent = count(objects.length, "object");
   $("objects").replaceChildren(...objects.filter((object, place) => place < MOST_LISTED || onTop(object)).map(row));
   $("objects").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  $("select-found").hidden = selection.length > 0 || objects.every(({ drawn }) => drawn);
   $("selection").hidden = !selection.length;
   $("merge").hidden = selection.length < 2;
   $("separate").hidden = selection.length > 1;
@@ -74,7 +77,8 @@ function drawNames() {
   const [placed, { width, height }] = [[], $("stage").getBoundingClientRect()];
   for (const { name, box } of [...(scene?.objects ?? [])].sort((a, b) => first(b) - first(a) || 0).slice(0, 4 * MOST_NAMED)) {
     const [[left, top], [right, bottom]] = [box.slice(0, 2), box.slice(2)].map(onStage);
-    const [x, y, half] = [(Math.max(left, 0) + Math.min(right, width)) / 2, Math.max(top, 22), 8 + 3.5 * name.length];
+    const [middle, y, half] = [(Math.max(left, 0) + Math.min(right, width)) / 2, Math.max(top, 22), 8 + 3.5 * name.length];
+    const x = Math.min(Math.max(middle, half), width - half);
     const shown = right > 0 && left < width && bottom > 0 && top < height && placed.length < MOST_NAMED;
     if (shown && placed.every((other) => Math.abs(other.y - y) > 18 || Math.abs(other.x - x) > other.half + half)) {
       placed.push({ name, x, y, half });
@@ -93,6 +97,7 @@ $("object-class").addEventListener("change", ({ target }) => {
   target.blur();
   inTurn(() => renameSelection(name));
 });
+$("select-found").addEventListener("click", () => inTurn(selectFound));
 $("merge").addEventListener("click", () => inTurn(mergeSelection));
 $("separate").addEventListener("click", () => inTurn(() => edit("split", { selected: selected() })));
 $("delete").addEventListener("click", () => inTurn(() => renameSelection("background")));
