@@ -44,11 +44,14 @@ class Trial:
     clicked: list[float]
 
 
+SceneTrials = tuple[list[Trial], int]
+
+
 class User:
     def __init__(self, session: Session) -> None:
         self.session, self.seconds = session, list[float]()
 
-    def trials(self, record: tagmask.dataset.Record) -> tuple[list[Trial], int]:
+    def trials(self, record: tagmask.dataset.Record) -> SceneTrials:
         """One for each true object, and the number of the model's objects that would have to be deleted."""
         session, mask = self.session, record.labels.mask.loaded()
         session.wait_for(lambda: session.send("look", id=record.id, coming=[])["ready"])
@@ -107,28 +110,33 @@ def one_object(name: str, runs: list[list[float]]) -> tuple[object, ...]:
     return name, len(runs), float(np.median(needed)), *shares
 
 
-def whole_set(trials: list[Trial], wanted: float, start: str, overhead: int, with_page: bool = False) -> str:
+def _finish(scene: SceneTrials, goal: float, start: str, with_page: bool) -> tuple[int, list[float]]:
+    """The actions that are spent on one scene, and its objects' IoUs."""
+    trials, leftovers = scene
+    kept = [trial.found for trial in trials if with_page and trial.found >= goal]
+    drawn = [trial for trial in trials if not with_page or trial.found < goal]
+    reached = [_until(getattr(trial, start), goal) for trial in drawn]
+    keys = sum(trial.misnamed or not with_page for trial in drawn)
+    # The leftovers are selected one by one, or by selecting all the model's and letting go of the good ones.
+    deleting = 1 + min(leftovers, 1 + len(kept)) if with_page and leftovers else 0
+    return sum(actions for actions, _ in reached) + keys + deleting + 1, kept + [iou for _, iou in reached]
+
+
+def whole_set(scenes: list[SceneTrials], wanted: float, start: str, with_page: bool) -> str:
     """The actions that bring the mean IoU to `wanted`, or as near as it gets, and that mean."""
     for goal in np.arange(0.6, ENOUGH + 0.001, 0.002):
-        results = []
-        for trial in trials:
-            actions, iou = _until(getattr(trial, start), goal)
-            is_kept = with_page and trial.found >= goal
-            results.append(
-                (0, trial.found) if is_kept else (actions + (trial.misnamed if with_page else 1), iou)
-            )
-        if (mean := np.mean([iou for _, iou in results])) >= wanted:
+        actions, ious = zip(*(_finish(scene, goal, start, with_page) for scene in scenes), strict=True)
+        if (mean := np.concatenate(ious).mean()) >= wanted:
             break
-    return f"{overhead + sum(actions for actions, _ in results):,} ({mean:.3f})"
+    return f"{sum(actions):,} ({mean:.3f})"
 
 
 def measure(data: Path, out: Path, scenes: int) -> None:
     records = tagmask.load(data, use="masks").records
     chosen = [records[n * len(records) // scenes] for n in range(min(scenes, len(records)))]
-    user, trials, strays = User(Session(out)), [], 0
-    for record in chosen:
-        own, unwanted = user.trials(record)
-        trials, strays = trials + own, strays + unwanted + bool(unwanted)
+    user = User(Session(out))
+    tried = [user.trials(record) for record in chosen]
+    trials = [trial for own, _ in tried for trial in own]
     large = [trial for trial in trials if trial.side >= LARGE]
     print_table(
         (
@@ -145,11 +153,11 @@ def measure(data: Path, out: Path, scenes: int) -> None:
     print_table(
         (f"{len(trials)} objects in {len(chosen)} scenes", *(f"actions to {mean}" for mean in MEANS)),
         [
-            (name, *(whole_set(trials, mean, *way) for mean in MEANS))
+            (name, *(whole_set(tried, mean, *way) for mean in MEANS))
             for name, *way in [
-                ("the page", "boxed", strays + len(chosen), True),
-                ("SAM boxes, then clicks", "boxed", len(chosen)),
-                ("SAM clicks alone", "clicked", len(chosen)),
+                ("the page", "boxed", True),
+                ("SAM boxes, then clicks", "boxed", False),
+                ("SAM clicks alone", "clicked", False),
             ]
         ],
     )
