@@ -86,4 +86,4 @@ def _without_crumbs(region: np.ndarray) -> np.ndarray:
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(region).view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     largest = areas.max(initial=0)
-    return np.append(False, areas >= min(largest, max(SPECK, _CRUMB * largest)))[pieces]
+    return np.append(False, areas >= min(largest, max(SPECK, _CRUMB * largest))).take(pieces.astype(np.intp))
