@@ -3,7 +3,7 @@ from copy import copy
 import numpy as np
 import pytest
 
-from tagmask import Dataset, Labels, Mask
+from tagmask import Dataset, Labels, Mask, Scene
 from tagmask.api.sequence_labels import with_carried_labels
 from tagmask.run.runner import Runner
 from tests.walks import CLASSES, walk
@@ -37,6 +37,18 @@ def test_one_box_or_click_labels_every_view_of_its_object_and_nothing_else(kind)
             )
             assert true[carried].mean() > 0.95 and carried[true].mean() > 0.3
             assert record.labels.tags == {"cereal"}
+
+
+def test_what_gives_no_depth_is_carried_too():
+    frames, truths = [], [frame.labels.mask.indices(["cereal"]) == 0 for frame in walk().frames[2:6]]
+    for frame, true in zip(walk().frames[2:6], truths, strict=True):
+        holes = true & (np.indices(true.shape).sum(axis=0) // 4 % 3 > 0)
+        frames.append(Scene(frame.rgb, np.where(holes, 0, frame.depth), frame.camera))
+    given = Labels(mask=Mask(truths[1].astype(np.uint8), ["background", "cereal"]))
+    records = with_carried_labels(dataset(frames, {1: given}), "fast", Runner()).records
+    for true, record in zip(truths, records, strict=True):
+        carried = record.labels.mask.indices(["cereal"]) == 0
+        assert true[carried].mean() > 0.95 and carried[true].mean() > 0.6
 
 
 def test_a_class_that_is_boxed_in_another_frame_is_no_longer_absent():
