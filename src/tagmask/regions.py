@@ -34,15 +34,12 @@ class Regions:
         return int(self.members.shape[0])
 
     @classmethod
-    def from_partitions(cls, partitions: Sequence[np.ndarray], cut: np.ndarray | None = None) -> "Regions":
+    def from_partitions(cls, partitions: Sequence[np.ndarray]) -> "Regions":
         """Intersect label maps of one shape. Label -1 is in no region; unused labels are dropped.
 
-        Regions are ordered by partition, then by label. The map `cut` parts atoms too, but gives no regions.
+        Regions are ordered by partition, then by label.
         """
-        maps = [*partitions] if cut is None else [*partitions, cut]
-        flat = np.stack([np.asarray(each, np.int32).ravel() for each in maps])
-        atoms, first_sites = _intersect(flat)
-        return cls.from_table(atoms.reshape(np.shape(partitions[0])), flat[: len(partitions), first_sites])
+        return cls.from_table(*intersect(partitions))
 
     @classmethod
     def of_atoms(cls, atoms: np.ndarray, count: int) -> "Regions":
@@ -144,6 +141,13 @@ class Regions:
         keys, lengths = np.unique(_borders(self.atoms), return_counts=True)
         pairs = np.column_stack(np.divmod(keys, 1 << 32))
         return pairs.astype(np.int32), lengths.astype(np.int32)
+
+
+def intersect(maps: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The map of the atoms in which label maps of one shape agree, and their (maps, atoms) labels."""
+    flat = np.stack([np.asarray(each, np.int32).ravel() for each in maps])
+    atoms, first_sites = _intersect(flat)
+    return atoms.reshape(np.shape(maps[0])), flat[:, first_sites]
 
 
 def nearest_indices(source: int, target: int) -> np.ndarray:

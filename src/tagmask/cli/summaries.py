@@ -28,7 +28,7 @@ def print_demo(demo: "DemoScores") -> None:
     print_table(
         ("masks of", "mIoU", "pixel accuracy"), [(n, s.miou, s.pixel_accuracy) for n, s in rows.items()]
     )
-    say("In that room, one object touches its twin, and two things have no class. Its inventory:\n")
+    say("There, one object touches its twin. Two on the table have no class, nor has the furniture:\n")
     print_inventory(demo.inventory)
     say(f"Open {demo.report} to see the masks.")
     say(f"{demo.data} shows how to lay out your own scenes.")

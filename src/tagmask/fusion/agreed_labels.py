@@ -65,8 +65,10 @@ def relabel(
         if not same and scene.kind != "photo":
             step = 1 + int((each.area / _PLACED_POINTS) ** 0.5)
             window = np.s_[y0:y1:step, x0:x1:step]
-            if len(points := scene.points[window][(instances[window] == each.id) & scene.valid[window]]):
-                centroid, box3d = place(points)
+            rows, columns = np.nonzero((instances[window] == each.id) & scene.valid[window])
+            if len(rows):
+                sites = (y0 + step * rows) * scene.shape[1] + x0 + step * columns
+                centroid, box3d = place(scene.points.reshape(-1, 3).take(sites, axis=0))
         objects[row] = replace(each, id=int(numbers[each.id]), centroid=centroid, box3d=box3d)
     return Segmentation(classes, mask, confidence, numbers.take(instances), objects)
 

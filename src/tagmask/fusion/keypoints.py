@@ -52,7 +52,8 @@ def match_motion(source: Keypoints, target: Keypoints) -> np.ndarray | None:
     if min(len(source.points), len(target.points)) < _LEAST_MATCHES:
         return None
     one, other = source.descriptors.astype(np.float32), target.descriptors.astype(np.float32)
-    squares = (other * other).sum(axis=1) - 2 * one @ other.T
+    squares = (-2 * one) @ other.T
+    squares += (other * other).sum(axis=1)
     rows, nearest = np.arange(len(one)), squares.argmin(axis=1)
     lengths, best = (one * one).sum(axis=1), squares[rows, nearest]
     squares[rows, nearest] = np.inf

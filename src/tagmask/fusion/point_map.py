@@ -89,7 +89,11 @@ class PointMap:
         closed = cv2.morphologyEx(covered, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8), anchor=(0, 0))
         new = (covered == 0) & (closed == 0) & (frame.depth > 0) & (targets != UNDECIDED)
         self._keep(self.weights > 0)
-        self.add(transform(pose, frame.camera.backproject(frame.depth)[new]), frame.rgb[new], targets[new], 1)
+        rows = np.flatnonzero(new)
+        xyz, rgb = (
+            a.reshape(-1, 3).take(rows, axis=0) for a in (frame.camera.backproject(frame.depth), frame.rgb)
+        )
+        self.add(transform(pose, xyz), rgb, targets.take(rows), 1)
 
     def absorb(self, other: "PointMap", motion: np.ndarray) -> None:
         """Take in another map's points, given the (4, 4) motion from its world frame to this one's."""

@@ -13,7 +13,7 @@ from tagmask.combine.voting import vote
 from tagmask.describe.local_contrast import local_contrast
 from tagmask.recipes.default.features import FINE, FeatureMap
 from tagmask.recipes.default.infer.params import InferParams
-from tagmask.regions import Regions, resample
+from tagmask.regions import Regions, intersect, resample
 from tagmask.segment.image.felzenszwalb import felzenszwalb
 
 SCALES = (30, 100, 300)
@@ -41,8 +41,12 @@ class ProbabilityMap:
         Atoms are also cut where the likeliest class changes, so averaging over them blunts no edge.
         """
         enlarged = Enlarged(self.probabilities, shape)
-        maps = [*(resample(s, shape) for s in self.segmentations), *partitions]
-        regions = Regions.from_partitions(maps, cut=enlarged.argmax())
+        # The segmentations are intersected while they are small.
+        small = Regions.from_partitions(self.segmentations)
+        cells = resample(small.atoms, shape)
+        atoms, values = intersect([cells, *partitions, enlarged.argmax()])
+        segments = [small.atom_values(segmentation)[values[0]] for segmentation in self.segmentations]
+        regions = Regions.from_table(atoms, np.vstack([*segments, *values[1:-1]]))
         probabilities = np.zeros((regions.atom_count, classes), np.float32)
         sums = enlarged.sum_atoms(regions)
         probabilities[:, self.contenders] = sums / sums.sum(axis=1, keepdims=True)
