@@ -16,7 +16,9 @@ def cosines(found, expected):
 
 
 @pytest.mark.parametrize("registers", [0, 2])
-def test_the_graph_agrees_with_a_plain_transformer(registers):
+@pytest.mark.parametrize("in_integers", [False, True])
+def test_the_graph_agrees_with_a_plain_transformer(registers, in_integers, monkeypatch):
+    monkeypatch.setattr("tagmask.nn.dinov2.IS_FAST", in_integers)
     weights = random_weights(registers=registers)
     tokens = Dinov2(build_network(weights)).encode(RGB, (5, 8))
     last, attention, inputs = reference_tokens(weights, RGB)
@@ -41,8 +43,11 @@ def test_a_huge_channel_does_not_flatten_the_others():
 
 def test_no_pair_of_products_can_saturate_sixteen_bits():
     """Without VNNI, x86 multiplies with pmaddubsw, which adds two uint8 x int8 products into an int16."""
-    graph = onnx.load_from_string(build_network(random_weights())["graph"].tobytes()).graph
-    constants = {constant.name: onnx.numpy_helper.to_array(constant) for constant in graph.initializer}
-    matrices = [constants[node.input[1]] for node in graph.node if node.op_type == "DynamicQuantizeMatMul"]
+    matrices = []
+    for name, array in build_network(random_weights()).items():
+        if name.startswith("step"):
+            graph = onnx.load_from_string(array.tobytes()).graph
+            constants = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+            matrices += [constants[n.input[1]] for n in graph.node if n.op_type == "DynamicQuantizeMatMul"]
     assert len(matrices) == 6 * 4
     assert 2 * 255 * max(np.abs(matrix.astype(int)).max() for matrix in matrices) <= np.iinfo(np.int16).max

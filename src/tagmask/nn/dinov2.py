@@ -6,11 +6,14 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from tagmask.nn.attention import HEAD_WIDTH, attend
 from tagmask.nn.encoder import Grid, ImageEncoder, resize_positions
+from tagmask.nn.int16_product import IS_FAST
 from tagmask.nn.runtime import Arrays
 from tagmask.nn.weights import Weights
 
 MIDDLE_WIDTH = 192
+_MIDDLE_TAPS = 3
 BACKBONES = {
     "small": Weights(
         "facebook/dinov2-with-registers-small",
@@ -65,11 +68,13 @@ class Dinov2(ImageEncoder[Tokens]):
     """DINOv2 small, base or large, with or without registers."""
 
     NAME = "DINOv2 small, base or large"
+    VERSION = 2
     PATCH = 14
 
     def __init__(self, arrays: Arrays) -> None:
         super().__init__(arrays)
         self._positions = lru_cache(8)(partial(resize_positions, arrays["position_grid"]))
+        self._depth = sum(name.startswith("step") for name in arrays) - 1
 
     @staticmethod
     def convert(tensors: Mapping[str, np.ndarray]) -> Arrays:
@@ -79,7 +84,21 @@ class Dinov2(ImageEncoder[Tokens]):
 
     def encode(self, rgb: np.ndarray, grid: Grid, threads: int = 1) -> Tokens:
         inputs = {"patches": self.patches(rgb, grid), "positions": self._positions(grid)}
-        last, middle, logits = (output[0] for output in self.run("graph", inputs, threads))
-        attention = np.exp(logits - logits.max(axis=1, keepdims=True))
-        attention = (attention / attention.mean(axis=1, keepdims=True)).mean(axis=0)
+        taps, patches = [], np.s_[-grid[0] * grid[1] :]
+        for layer in range(self._depth):
+            stream, query, key, value, tap = self.run(f"step{layer}", inputs, threads)
+            inputs = {"stream": stream, "mixed": self._attend(query, key, value, threads)}
+            taps.append(tap[patches])
+        last = self.run(f"step{self._depth}", inputs, threads)[0][patches]
+        middle = np.hstack([taps[self._depth * (n + 1) // (_MIDDLE_TAPS + 1)] for n in range(_MIDDLE_TAPS)])
+        logits = (query[0] * key[patches]).reshape(len(last), -1, HEAD_WIDTH).sum(axis=2) / HEAD_WIDTH**0.5
+        attention = np.exp(logits - logits.max(axis=0))
+        attention = (attention / attention.mean(axis=0)).mean(axis=1)
         return Tokens(last.reshape(*grid, -1), middle.reshape(*grid, -1), attention.reshape(grid))
+
+    def _attend(self, query: np.ndarray, key: np.ndarray, value: np.ndarray, threads: int) -> np.ndarray:
+        if IS_FAST:
+            return attend(query, key, value, threads)
+        return self.run("attention", {"query": query[None], "key": key[None], "value": value[None]}, threads)[
+            0
+        ][0]
