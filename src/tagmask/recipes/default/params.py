@@ -55,14 +55,9 @@ class FeatureParams:
 class TargetParams:
     """From the pseudo-labels of proposals to the targets of tokens."""
 
-    vote: float = (
-        0.6  # the share of a token's label that its colour segments give; its cluster gives the rest
-    )
-    floor: float = 0.003  # added to the voted probabilities
-    sharpness: float = 2.0  # their exponent
-    attention: float = 0.45  # log odds for each unit of log attention above that of the class's core
-    bias: float = 0.5
-    smallness: float = 1.7  # raises the bias by log area, since the vote erodes small objects most
+    least_peak: float = 0.4  # a class's votes are divided by their peak in the scene, or by this if more
+    sharpness: float = 2.5  # the exponent of the votes
+    bias: float = -0.3  # of the log odds against background
     fineness: float = 0.9  # lowers the bias on a finer grid, where smaller segments remove less of a halo
 
 

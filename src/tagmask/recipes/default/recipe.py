@@ -88,9 +88,10 @@ class DefaultRecipe(Recipe):
     def predict(self, scene: Scene, prior: Labels | None = None, cached: SceneCache = no_cache) -> Prediction:
         prior = (prior or Labels()).loaded()
         with serial_libraries:
-            boxed = boxes_to_objects(lambda: scene, prior, self.settings.quality, self.params.boxes, cached)
+            heads = self.heads
+            boxed = boxes_to_objects(lambda: scene, prior, self.settings.quality, heads.params.boxes, cached)
             prior = boxed.labels.loaded() if boxed else prior
-            found = predict(scene, self.heads, self.encoder, prior, cached)
+            found = predict(scene, heads, self.encoder, prior, cached)
         return voided(boxed.scored(found) if boxed else found, self.classes)
 
     def provenance(self) -> dict[str, str]:

@@ -33,24 +33,21 @@ def scene():
     cut = propose(encoded, 2, 0.8)
     clusters, votes = cut.pop("clusters"), cut.pop("votes")
     assert_array_equal(clusters, WITH_HALO.ravel())
-    samples = Samples(encoded.tokens, np.ones(256), votes, tagged(256), np.zeros(256))
+    samples = Samples(encoded.tokens, np.ones(256), votes, tagged(256), votes[votes.argmax(axis=0)])
     return samples, Proposals(**cut, whole=np.zeros(2, bool), supervision=tagged(2))
 
 
 def test_the_vote_takes_the_halo_off_an_object(scene):
-    sharp = TargetParams(sharpness=2.7, smallness=0, bias=-0.35)
-    targets = sample_targets(*scene, np.eye(2, dtype=np.float32), CLASSES, sharp).toarray()
+    targets = sample_targets(*scene, np.eye(2, dtype=np.float32), CLASSES, TargetParams()).toarray()
     assert_allclose(targets.sum(axis=1), 1, atol=1e-5)
     assert_allclose(targets[:, 1], SQUARE.ravel(), atol=0.05)
-    default = sample_targets(*scene, np.eye(2, dtype=np.float32), CLASSES, TargetParams()).toarray()
-    assert_allclose(default[:, 1], SQUARE.ravel(), atol=0.1)
 
 
 def test_a_faint_small_object_is_raised_above_background(scene):
     faint = np.array([[1, 0], [0.55, 0.45]], np.float32)
-    plain, raised = (sample_targets(*scene, faint, CLASSES, TargetParams(smallness=s)) for s in (0, 1.7))
+    plain, raised = (sample_targets(*scene, faint, CLASSES, TargetParams(least_peak=p)) for p in (1, 0.4))
     assert_array_equal(raised.toarray().argmax(axis=1), SQUARE.ravel())
-    assert (raised.toarray()[:, 1] > plain.toarray()[:, 1]).all()
+    assert not plain.toarray().argmax(axis=1).any()
 
 
 def test_tokens_of_a_scene_that_was_excluded_have_no_target(scene):

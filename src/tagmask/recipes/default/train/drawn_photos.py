@@ -91,9 +91,10 @@ def _measure(
         perimeters += np.bincount(np.hstack([first[edge], second[edge]]), minlength=len(areas))
     widths = 2 * areas / perimeters * (WHOLE_TOKENS / mask.size) ** 0.5
 
-    told_apart, kept = labels.drawn_instances() is not None, np.arange(len(areas)) > 0
-    if not told_apart:
-        largest = np.zeros(VOID + 1)
-        np.maximum.at(largest, class_of[kept], areas[kept])
-        kept &= areas >= _SCRAP * largest[class_of]
-    return ObjectSizes(class_of[kept], areas[kept], mask.size), widths[kept], told_apart
+    given, largest = labels.drawn_instances(), np.zeros(VOID + 1)
+    np.maximum.at(largest, class_of[1:], areas[1:])
+    kept = areas >= _SCRAP * largest[class_of]
+    if given is not None:  # beside those, a patch that has no instance is an uncertain rest
+        kept = np.bincount(instances[given > 0], minlength=len(areas)) > 0
+    kept[0] = False
+    return ObjectSizes(class_of[kept], areas[kept], mask.size), widths[kept], given is not None

@@ -38,7 +38,7 @@ class Samples:
     features : float16.
     weights : (n,) the share of the scene that each stands for.
     overlap : (n, proposals), how much of its target each takes from each proposal.
-    salience : (n,) for tokens, as for `Proposals`.
+    peaks : (proposals, proposals) for tokens: the `overlap` of the token that takes most from each.
     fineness : for tokens, that of the `Encoder` that saw them.
     """
 
@@ -46,7 +46,7 @@ class Samples:
     weights: np.ndarray
     overlap: np.ndarray
     supervision: OwnClasses
-    salience: np.ndarray | None = None
+    peaks: np.ndarray | None = None
     fineness: float = 0.0
 
 
@@ -110,8 +110,6 @@ class Describer:
         parts = Regions.of_atoms(clusters[token_map(encoded.grid, encoded.fine.shape[:2])], votes.shape[1])
         own = self._project(labels, parts, encoded.shape)
         proposals = Proposals(**measures, whole=np.zeros(len(parts), bool), supervision=own)
-        share = self.params.targets.vote
-        votes = share * votes + (1 - share) * np.eye(len(parts), dtype=np.float16)[clusters]
         samples = {"photo": self._tokens(encoded, np.bincount(clusters)[clusters], votes, labels, rng)}
         proposal_map = clusters.reshape(encoded.grid)
         return Example(proposals, proposal_widths(encoded), samples, proposal_map)
@@ -184,15 +182,8 @@ class Describer:
         chances = np.minimum(appeal * quota / max(appeal.sum(), 1e-9), 1)
         rows = np.flatnonzero(rng.random(len(grid)) < chances)
         weights = emphasis[rows] / (chances[rows] * len(grid))
-        salience = np.log(encoded.attention.ravel()[rows] + 1e-6)
-        return Samples(
-            encoded.tokens.rows(rows),
-            weights,
-            overlap[rows],
-            own.subset(rows),
-            salience,
-            self.encoder.fineness,
-        )
+        peaks, fineness = overlap[overlap.argmax(axis=0)], self.encoder.fineness
+        return Samples(encoded.tokens.rows(rows), weights, overlap[rows], own.subset(rows), peaks, fineness)
 
     def _solids(
         self, geometry: Geometry, overlap: np.ndarray, labels: Labels, **features: Features

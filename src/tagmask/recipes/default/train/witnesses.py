@@ -12,7 +12,7 @@ from tagmask.nn.sam2 import SAM_WEIGHTS, Embedding, Sam2
 from tagmask.nn.sam2_prompts import Prompt
 from tagmask.recipes.default.features import Encoder
 from tagmask.recipes.default.heads import Heads
-from tagmask.recipes.default.infer.pipeline import predict
+from tagmask.recipes.default.infer.pipeline import outline_picture
 from tagmask.recipes.default.names.name_evidence import NameEvidence
 from tagmask.recipes.default.names.reading import in_fixed_order
 from tagmask.recipes.default.train.examples import Example
@@ -89,7 +89,7 @@ class _SamCheck:
     def __call__(self, record: Record, cached: SceneCache) -> np.ndarray:
         """(2, classes): the sums of the weighted IoUs, and of the weights."""
         scene = record.read()
-        mask = predict(scene, self.heads, self.encoder, Labels(), cached).mask
+        mask = outline_picture(scene, self.encoder(lambda: scene, cached), self.heads, Labels(), cached).mask
         mask = resample(mask, capped_shape(mask.shape, _PIXELS))
         sam, grid = Sam2.open(SAM_WEIGHTS, cached), Sam2.grid(scene.shape, SAM_TOKENS)
         key = f"sam {SAM_WEIGHTS.find().sha256} {grid}"
