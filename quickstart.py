@@ -17,9 +17,9 @@ VENV = Path(os.environ.get("TAGMASK_VENV") or ROOT / ".venv").resolve()
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def set_up(extras: str) -> None:
-    """Install tagmask with these extras, unless that was done for the present pyproject.toml."""
-    done = VENV / f"installed-{extras}"
+def set_up(extra: str) -> None:
+    """Install tagmask with this extra, unless that was done for the present pyproject.toml."""
+    done = VENV / f"installed-{extra}"
     wanted = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if done.exists() and done.read_text() == wanted:
         return
@@ -27,7 +27,7 @@ def set_up(extras: str) -> None:
     if not PYTHON.with_stem("pip").exists():
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
     subprocess.run(
-        [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]"], cwd=ROOT, check=True
+        [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]"], cwd=ROOT, check=True
     )
     done.write_text(wanted)
 
@@ -40,7 +40,7 @@ def main(arguments: list) -> int:
     if arguments[0] == "test":
         set_up("dev")
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
-    set_up("review,video")
+    set_up("review")
     return subprocess.call([PYTHON, "-m", "tagmask", *arguments])
 
 

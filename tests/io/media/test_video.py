@@ -1,6 +1,5 @@
 import pickle
 import struct
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import av
@@ -130,11 +129,4 @@ def test_bad_videos_are_named(tmp_path):
         records[10].read()
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(InputError, match=r"a\.mp4: .*cut off"):
-        video_records(path, "a")
-
-
-def test_without_pyav_the_error_names_the_file_and_the_extra(tmp_path, monkeypatch):
-    path = write_video(tmp_path / "a.mp4", 3)
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(InputError, match=r'a\.mp4: a video needs an extra: pip install "tagmask\[video\]"$'):
         video_records(path, "a")

@@ -19,7 +19,6 @@ from tagmask.io.media.exif import TURNS, turn_pixels
 from tagmask.io.media.images import check_size
 from tagmask.io.media.recordings import check_frame_count, file_version, frame_id
 from tagmask.scene import Scene
-from tagmask.util.wording import needs_extra
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"})
 
@@ -139,10 +138,7 @@ class _Player:
 
 
 def _open(path: Path) -> Any:
-    try:
-        import av
-    except ImportError:
-        raise InputError(needs_extra("a video", "video")) from None
+    import av
 
     try:
         # A playlist under a video's name must not reach the network.
