@@ -23,10 +23,13 @@ _MOST_WINDOW = 4096  # pixels a side
 
 @dataclass(frozen=True)
 class ScaleParams:
-    object_tokens: float = 2.0  # the side that an object of the smaller classes should have
+    object_tokens: float = 2.2  # the side that an object of the smaller classes should have
     smaller_classes: float = 25  # their percentile
     small_below: float = 3.0  # tokens a side; pictures of larger things are seen whole at any size
     steady_spread: float = 0.7  # of log sizes within a class, below which the camera's distance is fixed
+    far_objects: float = (
+        0.3  # where distances vary, the zoom suits objects this many spreads below the median
+    )
     zoom_lead: float = 0.25  # how much steadier sizes must be relative to the picture, to prefer a zoom
     least_objects: int = 3  # that measure a class
     # From tags alone, which give patches of clustered tokens that are never much under 3 wide.
@@ -123,6 +126,7 @@ def choose_scale(pictures: Sequence[ObjectSizes], classes: int, params: ScalePar
         return Scale()
     if pixel_spread < min(params.steady_spread, token_spread + params.zoom_lead):
         return Scale(stride=rounded(max(pixels / params.object_tokens, LEAST_STRIDE)))
+    tokens *= math.exp(-params.far_objects * token_spread)
     most = min(MOST_ZOOM, math.exp(np.median(strides)) / (2 * LEAST_STRIDE))
     return Scale(zoom=rounded(max(1, min(params.object_tokens / tokens, most))))
 

@@ -9,6 +9,7 @@ import tagmask
 from tagmask import Box, Labels, Mask, Scene
 from tagmask.nn import hub, weights
 from tagmask.nn.sam2 import Sam2
+from tagmask.nn.sam2_prompts import Masks
 from tagmask.recipes.default.boxes.box_objects import boxes_to_objects, undrawn_boxes
 from tagmask.recipes.default.boxes.painting import OPEN, PaintParams, paint
 from tagmask.recipes.default.boxes.prompting import Answers
@@ -114,15 +115,38 @@ def test_without_sams_weights_label_goes_on_and_says_so_once(
     assert len(folder.read("000000").objects) == len(scenes[0].labels.boxes)
 
 
-def test_where_sam_finds_no_edge_only_its_sure_pixels_count():
-    logits = np.zeros((2, 20, 20), np.float16) - 0.7
-    logits[0, 8:12], logits[1] = 9, np.where(np.eye(20), -9, 9)
-    extents = np.array([(0, 0, 20, 20), (20, 0, 40, 20)])
-    arrays = {"logits": logits.ravel(), "sizes": np.full((2, 2), 20), "extents": extents}
-    arrays |= {"ious": np.ones((2, 1)), "shape": np.array([20, 40])}
-    owners, _, stable = paint(
-        Answers([Box("leaf", tuple(xyxy)) for xyxy in extents], [arrays]), PaintParams()
+def side_by_side(logits, closer=()):
+    """Answers for boxes of 20x20 pixels in a row."""
+    shape, extents = (20, 20 * len(logits)), [(20 * n, 0, 20 * n + 20, 20) for n in range(len(logits))]
+    first, second = (
+        [
+            Masks(np.float32(each)[None], np.ones(1), xyxy, shape)
+            for each, xyxy in zip(some, extents, strict=False)
+        ]
+        for some in (logits, closer)
     )
+    return Answers([Box("leaf", xyxy) for xyxy in extents], shape, first, dict(enumerate(second)))
+
+
+def test_a_hole_stays_only_if_the_surroundings_show_through_it():
+    radii = np.hypot(*(np.indices((20, 20)) - 9.5))
+    ring, hole = (radii > 5) & (radii < 10), radii <= 5
+    washer = np.where(ring[..., None], (200, 200, 200), (30, 30, 90)).astype(np.uint8)
+    track = np.where(hole[..., None], (20, 140, 20), washer).astype(np.uint8)
+    answers = side_by_side([np.where(ring, 9, -9)] * 2)
+    owners = paint(answers, lambda: np.hstack([washer, track]), PaintParams())[0]
+    assert np.array_equal(owners, np.hstack([ring, 2 * (ring | hole)]))
+
+
+def test_a_closer_look_outweighs_the_first():
+    first, other = side_by_side(np.full((2, 20, 20), 1), closer=np.full((1, 20, 20), -1))
+    assert (first.logits < 0).all() and (other.logits == 1).all()
+
+
+def test_where_sam_finds_no_edge_only_its_sure_pixels_count():
+    logits = np.zeros((2, 20, 20)) - 0.7
+    logits[0, 8:12], logits[1] = 9, np.where(np.eye(20), -9, 9)
+    owners, _, stable = paint(side_by_side(logits), lambda: np.zeros((20, 40, 3), np.uint8), PaintParams())
     assert stable.tolist() == [False, True]
     assert owners[:, 5].tolist() == [OPEN] * 8 + [1] * 4 + [OPEN] * 8
     assert OPEN not in owners[:, 20:]

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -95,11 +95,12 @@ class BoxObjects:
 def boxes_to_objects(
     scene: Callable[[], Scene], labels: Labels, quality: str, params: PaintParams, cached: SceneCache
 ) -> BoxObjects | None:
-    """`None` if no box needs a mask, or SAM cannot be had. The scene is read only if nothing is cached."""
+    """`None` if no box needs a mask, or SAM cannot be had. The scene is read only if need be."""
     boxes = undrawn_boxes(labels)
     if not boxes or SAM_WEIGHTS.missing(LOSS):
         return None
-    owners, ious, stable = paint(ask_sam(scene, boxes, quality, cached), params)
+    scene = cache(scene)
+    owners, ious, stable = paint(ask_sam(scene, boxes, quality, cached), lambda: scene().rgb, params)
     packed = zlib.compress(owners.astype(_owner_type(boxes)).tobytes(), 1)
     return BoxObjects(labels, boxes, owners.shape, packed, ious, stable)
 

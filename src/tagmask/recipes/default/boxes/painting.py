@@ -1,5 +1,6 @@
 """From SAM's overlapping answers to one object for each box."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -16,13 +17,16 @@ class PaintParams:
     reach: float = 0.05  # of a box's side: how near each side its object comes
     most_lift: float = 2.0  # the most that is added to logits to make it so
     speck: float = 0.05  # of an object's area: smaller islands and holes go
+    see_through: float = 6.0  # a larger hole stays if its colour is this near the surroundings', in L*a*b*
     smaller: float = 1.0  # logits for each unit of log area: small things are usually in front
     least_share: float = 0.1  # of its own mask, that a box keeps whatever overlaps it
     stable: float = 0.6  # below this stability, SAM has found no edge
     doubt: float = 1.0  # then, logits nearer 0 than this are left open
 
 
-def paint(answers: Answers, params: PaintParams) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def paint(
+    answers: Answers, rgb: Callable[[], np.ndarray], params: PaintParams
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give each pixel to the box whose logit is highest there, if that is above 0.
 
     Returns
@@ -36,6 +40,9 @@ def paint(answers: Answers, params: PaintParams) -> tuple[np.ndarray, np.ndarray
     ious, stable, sizes = np.zeros((3, len(answers.boxes)))
     for n, answer in enumerate(answers):
         logits, inside = _own_mask(answer, params)
+        if (holes := _holes(inside)).max() > 1:
+            filled = _opaque(holes, rgb()[answer.window], params.see_through)
+            logits[filled], inside[filled] = params.doubt + 1, True
         ious[n], sizes[n] = answer.iou, np.count_nonzero(inside)
         stable[n] = np.count_nonzero(logits > 1) >= params.stable * np.count_nonzero(logits > -1)
         if not stable[n]:
@@ -75,11 +82,27 @@ def without_specks(inside: np.ndarray, share: float) -> np.ndarray:
     _, islands, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
     inside = inside & (areas >= min(least, areas[1:].max())).take(np.asarray(islands, np.int32))
+    holes = _holes(inside)
+    small = np.bincount(holes.ravel(), minlength=2) < least
+    small[1] = False
+    return inside | small.take(holes)
+
+
+def _holes(inside: np.ndarray) -> np.ndarray:
+    """0 on a bool mask, 1 around it, and a number from 2 for each of its holes."""
     outside = cv2.copyMakeBorder((~inside).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
-    _, holes, stats, _ = cv2.connectedComponentsWithStats(outside, connectivity=4)
-    small = stats[:, cv2.CC_STAT_AREA] < least
-    small[holes[0, 0]] = False
-    return inside | small.take(holes[1:-1, 1:-1])
+    return np.asarray(cv2.connectedComponents(outside, connectivity=4)[1][1:-1, 1:-1], np.int32)
+
+
+def _opaque(holes: np.ndarray, rgb: np.ndarray, see_through: float) -> np.ndarray:
+    """The holes in which the surroundings do not show: a label or a lawn, but not a washer's bore."""
+    lab, opaque = cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2Lab), holes > 1
+    if (holes == 1).any():
+        around = np.median(lab[holes == 1], axis=0)
+        for number in range(2, holes.max() + 1):
+            hole = holes == number
+            opaque[hole] = np.linalg.norm(np.median(lab[hole], axis=0) - around) > see_through
+    return opaque
 
 
 def _take_back(owners: np.ndarray, owner: int, count: int, logits: np.ndarray, areas: np.ndarray) -> None:

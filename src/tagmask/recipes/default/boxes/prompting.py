@@ -1,8 +1,7 @@
 """Asking SAM for the object in each box."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 import numpy as np
@@ -22,7 +21,10 @@ EFFORTS = {
     "balanced": Effort(worth=900, least=800, most=2500, finest=6),
     "best": Effort(worth=4000, least=1600, most=3000, finest=4),
 }
-PASSES = {"fast": ("fast",), "balanced": ("balanced",), "best": ("best", "balanced")}  # which are averaged
+# At the best quality, boxes whose masks are less stable than this get a second, closer look.
+UNSURE = 0.9
+CLOSER = Effort(worth=12_000, least=550, most=3000, finest=3)
+CLOSER_SHARE = 0.7  # of it in the logits
 TEMPERATURE = 0.2  # of the softmax over predicted IoUs, by which SAM's four masks are averaged
 # The decoder answers for a box and this much around it: tokens, and a share of its side.
 MARGIN_TOKENS, MARGIN_SHARE = 2, 0.1
@@ -42,34 +44,38 @@ class Answers:
     """SAM's answers for the boxes of a picture. Each is brought to the picture's pixels when it is read."""
 
     boxes: Sequence[Box]
-    passes: Sequence[Arrays]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.passes[0]["shape"].tolist())
+    shape: tuple[int, ...]
+    masks: Sequence[Masks]
+    closer: Mapping[int, Masks] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[BoxAnswer]:
-        for box, *passes in zip(self.boxes, *map(self._masks, self.passes), strict=True):
+        for number, (box, masks) in enumerate(zip(self.boxes, self.masks, strict=True)):
             window = box_slices(box, self.shape, self.shape)
-            logits = np.mean([masks.render(masks.logits[0], window) for masks in passes], axis=0)
-            yield BoxAnswer(window, logits, float(np.mean([masks.ious for masks in passes])))
-
-    def _masks(self, arrays: Arrays) -> Iterator[Masks]:
-        sizes = arrays["sizes"]
-        coarse = np.split(arrays["logits"].astype(np.float32), np.cumsum(sizes.prod(axis=1))[:-1])
-        for logits, size, ious, extent in zip(coarse, sizes, arrays["ious"], arrays["extents"], strict=True):
-            yield Masks(logits.reshape(1, *size), ious, extent, self.shape)
+            logits, iou = masks.render(masks.logits[0], window), float(masks.ious[0])
+            if closer := self.closer.get(number):
+                logits += CLOSER_SHARE * (closer.render(closer.logits[0], window) - logits)
+                iou += CLOSER_SHARE * (float(closer.ious[0]) - iou)
+            yield BoxAnswer(window, logits, iou)
 
 
 def ask_sam(scene: Callable[[], Scene], boxes: Sequence[Box], quality: str, cached: SceneCache) -> Answers:
     """The answers for at least one box. They depend on the boxes' corners alone."""
-    places, scene = sha256(corners(boxes).tobytes()).hexdigest(), cache(scene)
 
-    def one_pass(effort: Effort) -> Arrays:
-        key = f"boxes {SAM_WEIGHTS.find().sha256} {effort} {places}"
-        return cached(key, lambda: _ask(Sam2.open(SAM_WEIGHTS, cached), scene(), boxes, effort))
+    def look(some: Sequence[Box], effort: Effort) -> list[Masks]:
+        key = f"boxes {SAM_WEIGHTS.find().sha256} {effort} {sha256(corners(some).tobytes()).hexdigest()}"
+        return _unpacked(cached(key, lambda: _ask(Sam2.open(SAM_WEIGHTS, cached), scene(), some, effort)))
 
-    return Answers(boxes, [one_pass(EFFORTS[name]) for name in PASSES[quality]])
+    masks = look(boxes, EFFORTS["fast" if quality == "fast" else "balanced"])
+    unsure = [n for n, each in enumerate(masks) if quality == "best" and each.stabilities[0] < UNSURE]
+    closer = look([boxes[n] for n in unsure], CLOSER) if unsure else []
+    return Answers(boxes, masks[0].shape, masks, dict(zip(unsure, closer, strict=True)))
+
+
+def _unpacked(arrays: Arrays) -> list[Masks]:
+    sizes, shape = arrays["sizes"], tuple(arrays["shape"].tolist())
+    coarse = np.split(arrays["logits"].astype(np.float32), np.cumsum(sizes.prod(axis=1))[:-1])
+    rows = zip(coarse, sizes, arrays["ious"], arrays["extents"], strict=True)
+    return [Masks(logits.reshape(1, *size), ious, extent, shape) for logits, size, ious, extent in rows]
 
 
 def _ask(sam: Sam2, scene: Scene, boxes: Sequence[Box], effort: Effort) -> Arrays:
