@@ -74,7 +74,10 @@ class Learned:
 def learn(
     data: Dataset, out: Path, training: Training, extras: Extras, runner: Runner, *, reuse: bool = False
 ) -> Learned:
-    """The first half of `label`. With `reuse`, the model in `out` serves if no label has changed."""
+    """The first half of `label`.
+
+    With `reuse`, the model in `out` serves if no label has changed, and otherwise its slow parts may.
+    """
     check_output_folder(out, data, "label")
     check_exports(data.records, extras.formats)
     data = replace(data, problems=(*settle(out, data), *data.problems))
@@ -85,7 +88,9 @@ def learn(
         left = _model_left(working_folder(out), training, data, runner)
         if reuse and not left:
             left = _model_left(out, training, data, runner, finished=True)
-        model, unavailable = left or _trained(training, data, runner, inferred)
+        model, unavailable = left or _trained(
+            training, data, runner, inferred, _model_in(out) if reuse else None
+        )
     except NothingToLearn as refusal:
         raise InputError([*refusal.problems, *_open_for_review(out, training, data, extras)]) from None
     manifest = describe_run(
@@ -131,11 +136,17 @@ def _open_for_review(out: Path, training: Training, data: Dataset, extras: Extra
 
 
 def _trained(
-    training: Training, data: Dataset, runner: Runner, inferred: InferredTags
+    training: Training, data: Dataset, runner: Runner, inferred: InferredTags, earlier: Model | None
 ) -> tuple[Model, dict[str, str]]:
     """A new model, and the networks that it had to go without."""
-    model = training.run(data, runner, inferred)
+    model = training.run(data, runner, inferred, earlier)
     return model, dict(model.recipe.unavailable)
+
+
+def _model_in(out: Path) -> Model | None:
+    with suppress(TagmaskError):
+        return Model.load(out / MODEL)
+    return None
 
 
 def _model_left(

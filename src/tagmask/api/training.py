@@ -103,8 +103,14 @@ class Training:
             data, self.classes, partial(recipe_class(self.recipe), self.settings), self.background, runner
         )
 
-    def run(self, data: Dataset, runner: Runner, inferred: InferredTags | None = None) -> Model:
-        """Check the data, then fit, without the classes that nothing identifies."""
+    def run(
+        self,
+        data: Dataset,
+        runner: Runner,
+        inferred: InferredTags | None = None,
+        earlier: Model | None = None,
+    ) -> Model:
+        """Check the data, then fit, without the classes that nothing identifies. See `Recipe.earlier`."""
         from tagmask.api.sequence_labels import with_carried_labels
         from tagmask.assess.checks import check
         from tagmask.assess.verdicts import judge
@@ -127,7 +133,7 @@ class Training:
         warn_of([Problem(str(gap), fatal=False) for gap in gaps if gap.kind != "untagged"])
         tried = [name for name in classes if name not in left_out]
         learner = kind(self.settings, tried, self.seed, gaps, data.descriptions)
-        taught = data
+        learner.earlier, taught = earlier.recipe if earlier else None, data
         if isinstance(learner, DefaultRecipe):  # the papers' recipes learn as they were published
             taught = with_carried_labels(data, self.settings.quality, runner)
         fit = learner.fit([record for record in taught.records if record.labels], runner)

@@ -1,13 +1,13 @@
 """A picture's labels, as they apply to windows of it."""
 
-import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tagmask.boxes import corners
 from tagmask.labels import Labels, Mask
+from tagmask.util.packed import Packed
 from tagmask.util.tiling import Window, shape_of
 
 
@@ -37,21 +37,5 @@ def scale_labels(labels: Labels, shape: tuple[int, ...], target: tuple[int, ...]
 
 def _cropped(mask: Mask, window: Window) -> Mask:
     assert isinstance(mask.values, np.ndarray) and not callable(mask.instances)
-    instances = None if mask.instances is None else _Packed.of(mask.instances[window])
-    return Mask(_Packed.of(mask.values[window]), mask.names, instances)
-
-
-@dataclass(frozen=True, eq=False)
-class _Packed:
-    """An array that is kept compressed, so that the windows of many pictures can wait in memory."""
-
-    content: bytes
-    shape: tuple[int, ...]
-    dtype: np.dtype
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "_Packed":
-        return cls(zlib.compress(values.tobytes(), 1), values.shape, values.dtype)
-
-    def __call__(self) -> np.ndarray:
-        return np.frombuffer(bytearray(zlib.decompress(self.content)), self.dtype).reshape(self.shape)
+    instances = None if mask.instances is None else Packed.of(mask.instances[window])
+    return Mask(Packed.of(mask.values[window]), mask.names, instances)

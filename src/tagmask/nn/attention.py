@@ -14,7 +14,7 @@ HEAD_WIDTH = 64
 _LEVELS, _VALUE_LEVELS = 4095, 1023
 _TOTAL_WEIGHT = 2_000_000
 _MOST_WEIGHT = 16_000
-_CUBIC = tuple(np.float32([0.99990, -0.69108, 0.23062, -0.03949]))  # 2 ** -x, from 0 to 1
+_CUBIC = tuple(map(np.float32, (0.99990, -0.69108, 0.23062, -0.03949)))  # 2 ** -x, from 0 to 1
 _BLOCK = 4 * TILE_ROWS  # queries at once; their scores stay in the CPU's cache
 
 
@@ -52,7 +52,7 @@ def _attend_head(query: np.ndarray, key: np.ndarray, value: np.ndarray, out: np.
 
 
 @kernel
-def _quantised(values: np.ndarray, first: int, rows: int, levels: int) -> tuple[np.ndarray, float]:
+def _quantised(values: np.ndarray, first: int, rows: int, levels: int) -> tuple[np.ndarray, np.float32]:
     """One head's values as (rows, HEAD_WIDTH) int16, padded with zeros, and the size of a step."""
     peaks = np.zeros(HEAD_WIDTH, np.float32)
     for row in range(len(values)):
@@ -99,7 +99,7 @@ def _multiply(left: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _exponentiate(scores: np.ndarray, scale: float, weights: np.ndarray) -> int:
+def _exponentiate(scores: np.ndarray, scale: np.float32, weights: np.ndarray) -> np.int32:
     """Make `weights` proportional to `2 ** (scale * scores)`, and give their sum."""
     top = scores[0]
     for n in range(len(scores)):

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic
 
-_CPU = (config.CPU_FEATURES or codegen.get_host_cpu_features()).split(",")
+_CPU = (vars(config)["CPU_FEATURES"] or codegen.get_host_cpu_features()).split(",")
 IS_FAST = "+avx2" in _CPU
 # A tile's sums fill three quarters of the CPU's vector registers.
 _LANES, _VECTORS = (16, 4) if "+avx512bw" in _CPU else (8, 2)
@@ -22,8 +22,7 @@ _INT16, _INT32 = ir.IntType(16), ir.IntType(32)
 _SUMS, _PAIRS = ir.VectorType(_INT32, _LANES), ir.VectorType(_INT16, 2 * _LANES)
 
 
-@intrinsic
-def multiply_tile(_: Any, left: Any, right: Any, out: Any) -> Any:
+def _multiply_tile(_: Any, left: Any, right: Any, out: Any) -> Any:
     """`out[i, j]` becomes the sum over k and n of `left[i, 2 * k + n] * right[k, j, n]`.
 
     Parameters
@@ -33,6 +32,9 @@ def multiply_tile(_: Any, left: Any, right: Any, out: Any) -> Any:
     out : (TILE_ROWS, TILE_COLUMNS) int32. Its rows and those of `left` are each contiguous.
     """
     return types.none(left, right, out), _generate
+
+
+multiply_tile: Any = intrinsic(_multiply_tile)
 
 
 def _generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:

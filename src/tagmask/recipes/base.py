@@ -50,6 +50,7 @@ class Recipe(ABC):
     classes : "background" comes first, unless there is none.
     gaps : for `fit`, what the labels cannot teach, or teach badly.
     descriptions : for `fit`, what some of the classes look like, in words.
+    earlier : for `fit`, a recipe that had these settings and nearly these labels. Its slow parts may be kept.
     state, unavailable : of a trained recipe, as `fit` returned them.
     stored_provenance : of a recipe that was loaded, what `provenance` gave when it was trained.
     """
@@ -69,6 +70,7 @@ class Recipe(ABC):
         self.seed = seed
         self.gaps = tuple(gaps)
         self.descriptions = dict(descriptions or {})
+        self.earlier: Recipe | None = None
         self.state: Arrays = {}
         self.unavailable: dict[str, str] = {}
         self.stored_provenance: dict[str, str] = {}

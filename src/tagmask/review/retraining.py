@@ -2,11 +2,8 @@
 
 import threading
 import time
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from tagmask.api.repeating import relearn, repredict
 from tagmask.dataset import Record
@@ -16,6 +13,7 @@ from tagmask.results.corrections import DoneMask
 from tagmask.review.correcting import Correcting
 from tagmask.review.failures import explained
 from tagmask.review.workspace import Json
+from tagmask.util.packed import Packed
 
 # A class has changed in a scene if its area there has, by more than this share.
 _TOLERANCE = 0.05
@@ -81,14 +79,11 @@ def _with_corrections_read(record: Record) -> Record:
     if (mask := record.labels.corrections) is None:
         return record
     instances = mask.read_instances()
-    mask = replace(mask, values=_held(mask.read()), instances=None if instances is None else _held(instances))
+    mask = replace(
+        mask, values=Packed.of(mask.read()), instances=None if instances is None else Packed.of(instances)
+    )
     own = mask if isinstance(mask, DoneMask) else record.labels.mask
     return replace(record, labels=replace(record.labels, mask=own, corrections=mask))
-
-
-def _held(array: np.ndarray) -> Callable[[], np.ndarray]:
-    content, dtype, shape = zlib.compress(array.tobytes(), 1), array.dtype, array.shape
-    return lambda: np.frombuffer(zlib.decompress(content), dtype).reshape(shape).copy()
 
 
 def changes(before: Overview, after: Overview) -> list[Json]:

@@ -4,9 +4,11 @@ import pytest
 
 import tagmask
 from tagmask import Labels, Mask, Model, Scene
+from tagmask.api.training import Training
 from tagmask.recipes.default.features import Encoder
 from tagmask.recipes.default.scale import Scale
 from tagmask.run.cache import no_cache
+from tagmask.run.runner import Runner
 
 
 def cells(seed, shape=(192, 192), pairs=8):
@@ -51,6 +53,33 @@ def test_the_decoder_and_the_scale_are_stored(model, tmp_path):
     assert np.array_equal(
         Model.load(tmp_path / "model.tagmask").predict(scene).instances, model.predict(scene).instances
     )
+
+
+def test_a_model_of_light_things_on_dark_reads_the_opposite_as_a_negative(tiny_backbone):
+    def grey(seed, change=lambda levels: levels):
+        scene = cells(seed)
+        return Scene(np.dstack([change(scene.rgb[..., 0])] * 3), labels=scene.labels, id=str(seed))
+
+    model = tagmask.train([grey(0), grey(1)], backbone=tiny_backbone, quality="fast", jobs=1)
+    for scene in (grey(7), grey(7, np.invert), grey(7)):  # the two readings share no cache entry
+        assert tagmask.evaluate(model, [scene]).objects.f1 > 90
+
+
+def test_a_model_of_colour_photos_never_does(model):
+    assert "polarity.ground" not in model.recipe.state
+
+
+def test_an_earlier_decoder_is_kept_until_much_more_is_drawn(model):
+    def again(count):
+        data = tagmask.Dataset.from_scenes([cells(seed, pairs=8 if seed < 2 else 3) for seed in range(count)])
+        training = Training("default", model.recipe.settings, True, 0)
+        state = training.run(data, Runner.create(1), earlier=model).recipe.state
+        return [
+            np.array_equal(state[name], model.recipe.state[name]) for name in ("decoder.stem", "photo.first")
+        ]
+
+    assert again(3) == [True, False]
+    assert again(5) == [False, False]
 
 
 def with_leaf(seed):

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from tagmask.boxes import box_iou
 from tagmask.learn.heads.fragments import Fragments
-from tagmask.learn.heads.grouping_cues import box_ious, object_cues, pair_cues
+from tagmask.learn.heads.grouping_cues import object_cues, pair_cues
 from tagmask.learn.heads.logistic import fit_logistic
 
 # The log odds that each pair is one object, from the fragments, each pair's larger and smaller one, and cues.
@@ -127,7 +128,7 @@ def _far_pairs(fragments: Fragments) -> np.ndarray:
     pairs = np.column_stack(
         [np.arange(len(boxes)).repeat(count), KDTree(boxes).query(boxes, count)[1].ravel()]
     )
-    return pairs[box_ious(*boxes[pairs.T]) > _FAR_IOU]
+    return pairs[box_iou(*boxes[pairs.T]) > _FAR_IOU]
 
 
 @dataclass(eq=False)

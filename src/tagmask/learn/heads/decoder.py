@@ -25,6 +25,9 @@ CONTEXT = 5  # tokens around a crop that it is trained to see
 CONTENDER = 0.03  # only classes that reach this probability at some token are decoded
 DEPTH_BIAS = -2.0
 SHARPENING = 0.3  # the scale of the output that multiplies the token head's logits
+# The scale of each class's own correction, beside background's 1. Edges that are learned for all classes at
+# once carry over to the rare ones.
+OWN_SHARE = 0.2
 
 _TOKEN_WIDTH = 48
 _MIDDLE_WIDTH = 48
@@ -141,15 +144,20 @@ class Decoder:
         pixels = np.dstack([as_float32(inputs.pixels[scaled(window, PIXELS)]), hint])
         outputs = _network(tape, _token_inputs(as_float32(inputs.tokens), logits, dropout), pixels, window)
         planes = np.moveaxis(depth_to_space(outputs.values[..., class_columns(contenders)]), -1, 0)
-        return Pass(outputs, coarse, coarse * (1 + SHARPENING * planes[0]) + planes[1:])
+        scales = np.where(self.background & (contenders > 0), OWN_SHARE, 1).astype(np.float32)[:, None, None]
+        return Pass(outputs, coarse, scales, coarse * (1 + SHARPENING * planes[0]) + scales * planes[1:])
 
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """The network's `outputs` on cells, and the (K, H, W) `logits` that they make of the `coarse` ones."""
+    """The network's `outputs` on cells, and the (K, H, W) `logits` that they make of the `coarse` ones.
+
+    `scales` is (K, 1, 1), for each class's correction.
+    """
 
     outputs: Map
     coarse: np.ndarray
+    scales: np.ndarray
     logits: np.ndarray
 
 

@@ -78,7 +78,8 @@ def loss_gradient(
     dice = 2 * DICE_WEIGHT * ((chances * truth).sum(axis=(1, 2), keepdims=True) / total - truth) / total
     dice[0] *= not background
     errors = (chances - truth) * emphasis + chances * (dice - (dice * chances).sum(axis=0))
-    planes = np.concatenate([SHARPENING * (result.coarse * errors).sum(axis=0, keepdims=True), errors])
+    sharpening = SHARPENING * (result.coarse * errors).sum(axis=0, keepdims=True)
+    planes = np.concatenate([sharpening, result.scales * errors])
     gradient[..., class_columns(contenders)] = space_to_depth(np.moveaxis(planes, 0, -1))
 
     weights = smallness * (0.3 + depth)  # the deep cells of an object decide its box

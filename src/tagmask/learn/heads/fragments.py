@@ -113,7 +113,8 @@ class Fragments:
     @once
     def predicted_boxes(self) -> np.ndarray:
         """(n, 4) around the whole object that each takes itself to be part of."""
-        return self.sums[:, 2:6] / self.sums[:, :1]
+        boxes = self.sums[:, 2:6] / self.sums[:, :1]
+        return np.hstack([boxes[:, :2], np.maximum(boxes[:, 2:], boxes[:, :2] + 0.1)])
 
     @property
     def box_spreads(self) -> np.ndarray:

@@ -6,19 +6,13 @@ Each cue has a prior weight, which serves until the user's own objects say other
 import numpy as np
 from scipy.special import logit
 
+from tagmask.boxes import box_iou
 from tagmask.learn.heads.fragments import Fragments
 
 Cues = list[tuple[float, np.ndarray]]
 
 _CLASS_SPREAD = 0.3  # of the prior on each class's own bias
 _BIAS_SPREAD = 5.0
-
-
-def box_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(n,) for each pair of (n, 4) rows of x0, y0, x1, y1."""
-    shared = (np.minimum(first, second)[:, 2:] - np.maximum(first, second)[:, :2]).clip(0).prod(axis=1)
-    areas = sum((boxes[:, 2:] - boxes[:, :2]).clip(0.1).prod(axis=1) for boxes in (first, second))
-    return shared / (areas - shared)
 
 
 def pair_cues(
@@ -33,14 +27,14 @@ def pair_cues(
     saddle, change = fragments.borders[:, 1:].T / np.maximum(length, 1)
     low, high = np.minimum(boxes[large], boxes[small]), np.maximum(boxes[large], boxes[small])
     union, gap = np.hstack([low[:, :2], high[:, 2:]]), (high[:, :2] - low[:, 2:]).clip(0).sum(axis=1)
-    fits, labels = box_ious(boxes, predicted), fragments.labels[large]
+    fits, labels = box_iou(boxes, predicted), fragments.labels[large]
     shares = fragments.probabilities[:, 1:] / fragments.probabilities[:, 1:].sum(axis=1, keepdims=True)
     cues: Cues = [
-        (3, box_ious(predicted[large], predicted[small])),
+        (3, box_iou(predicted[large], predicted[small])),
         (-1, fits[large]),
         (-1, fits[small]),
-        (1, box_ious(union, predicted[large])),
-        (1, box_ious(union, predicted[small])),
+        (1, box_iou(union, predicted[large])),
+        (1, box_iou(union, predicted[small])),
         (0, length > 0),
         (2, saddle),
         (1, saddle / fragments.depths[small]),
@@ -70,7 +64,7 @@ def object_cues(objects: Fragments, sizes: np.ndarray) -> tuple[np.ndarray, np.n
         (1, logit(chances.clip(0.01, 0.999)) / 3),
         (1, chances),
         (-1, 3 * objects.box_spreads.clip(max=1)),
-        (1, box_ious(boxes, objects.predicted_boxes)),
+        (1, box_iou(boxes, objects.predicted_boxes)),
         (1, objects.depths),
         (0, size_scores.clip(min=0)),
         (1, size_scores.clip(max=0)),

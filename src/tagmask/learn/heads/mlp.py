@@ -55,6 +55,7 @@ def fit_head(
     scale: np.ndarray,
     *,
     steps: int,
+    decay: float = WEIGHT_DECAY,
     seed: int = 0,
 ) -> Head:
     """Minimise weighted cross-entropy with AdamW. The time depends on `steps`, not on the data's size.
@@ -89,7 +90,7 @@ def fit_head(
         gradients = inputs.T @ np.hstack([errors, (errors @ second.T) * (hidden > 0)]), hidden.T @ errors
         rate = LEARNING_RATE * (1 - step / steps)
         for array, gradient, moment in zip((first, second), gradients, moments, strict=True):
-            _adam(array.ravel(), gradient.ravel(), moment[0], moment[1], step + 1, rate, WEIGHT_DECAY)
+            _adam(array.ravel(), gradient.ravel(), moment[0], moment[1], step + 1, rate, decay)
 
     first[:-1] *= scale[:, None]
     first[-1] -= centre @ first[:-1]

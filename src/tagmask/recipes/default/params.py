@@ -85,6 +85,7 @@ class DecoderParams:
     thin_below: float = 0.8  # tokens of width, for the lowest quartile of the classes
     steps: ByQuality = ByQuality(500, 1500, 3000)
     steps_an_object: int = 8
+    outgrown_by: float = 0.5  # of the objects that it learned from: so many more must be drawn to replace it
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Params:
     overruling: OverrulingParams = OverrulingParams()
     targets: TargetParams = TargetParams()
     head_steps: int = 600
+    drawn_patience: float = 3  # multiplies them, and divides the weight decay, if all is drawn
     distil: DistilParams = field(default_factory=DistilParams)
     decoder: DecoderParams = DecoderParams()
     infer: InferParams = field(default_factory=InferParams)
@@ -134,7 +136,7 @@ class Params:
         return getattr(self, kind)
 
     def changed(self, changes: Mapping[str, Any]) -> "Params":
-        """A copy with other values at dotted paths, such as `{"targets.vote": 0}`."""
+        """A copy with other values at dotted paths, such as `{"targets.bias": 0}`."""
         params = self
         for path, value in changes.items():
             params = _replaced(params, path.split("."), value)

@@ -16,6 +16,7 @@ from tagmask.recipes.default.features import PASSES, Encoder
 from tagmask.recipes.default.heads import Heads
 from tagmask.recipes.default.infer.pipeline import predict
 from tagmask.recipes.default.params import Params
+from tagmask.recipes.default.polarity import as_learned, polarity_state
 from tagmask.recipes.default.scale import Scale, choose_scale
 from tagmask.recipes.default.unidentified import unidentified, voided
 from tagmask.run.cache import SceneCache, no_cache
@@ -55,7 +56,7 @@ class DefaultRecipe(Recipe):
         from tagmask.recipes.default.train.pipeline import Trainer
         from tagmask.recipes.default.train.scale_search import scale_from_tags
 
-        has_pixels = records[0].read().kind != "cloud"
+        has_pixels = any(record.read().kind != "cloud" for record in records[:: 1 + len(records) // 8])
         if has_pixels:
             self.encoder.weights.find()  # any download happens here, where Ctrl-C can stop it
         outlined, unavailable = with_box_objects(records, self.settings.quality, self.params.boxes, runner)
@@ -64,7 +65,11 @@ class DefaultRecipe(Recipe):
             [photo.sizes for photo in photos], len(set(self.classes) - {BACKGROUND}), self.params.scale
         )
         trainer = Trainer(self.encoder, self.classes, (), self.params, self.seed, runner)
-        encoder = replace(self.encoder, scale=scale or scale_from_tags(trainer, outlined))
+        earlier = self.earlier if isinstance(self.earlier, DefaultRecipe) else None
+        scale = scale or (earlier.encoder.scale if earlier else scale_from_tags(trainer, outlined))
+        if earlier and earlier.encoder.scale == scale:
+            trainer = replace(trainer, earlier=earlier.heads)
+        encoder = replace(self.encoder, scale=scale)
         if (parts := cut_large(outlined, encoder)) != outlined:
             records, outlined, photos = parts, parts, survey(parts, self.classes, runner)
         trainer = replace(trainer, encoder=encoder, photos=photos)
@@ -72,7 +77,9 @@ class DefaultRecipe(Recipe):
             trainer, no_names = with_names(trainer, records, self.descriptions)
             unavailable |= no_names
         fit = fit_identified(trainer, outlined, self.gaps)
-        return replace(fit, unavailable=unavailable | fit.unavailable)
+        with serial_libraries:
+            polarity = polarity_state(records, encoder, runner) if fit.state else {}
+        return replace(fit, state=fit.state | polarity, unavailable=unavailable | fit.unavailable)
 
     def infer_tags(
         self, records: Sequence[Record], wanted: Sequence[str], runner: Runner
@@ -91,6 +98,7 @@ class DefaultRecipe(Recipe):
             heads = self.heads
             boxed = boxes_to_objects(lambda: scene, prior, self.settings.quality, heads.params.boxes, cached)
             prior = boxed.labels.loaded() if boxed else prior
+            scene, cached = as_learned(scene, self.state, self.encoder, cached)
             found = predict(scene, heads, self.encoder, prior, cached)
         return voided(boxed.scored(found) if boxed else found, self.classes)
 

@@ -1,6 +1,5 @@
 """Labels in which each box has become one object. Training learns from them, and `label` keeps them."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,6 +17,7 @@ from tagmask.run.cache import SceneCache
 from tagmask.run.runner import Runner
 from tagmask.scene import Scene
 from tagmask.supervision import box_slices
+from tagmask.util.packed import Packed
 
 LOSS = "SAM is not used, so masks from boxes are coarser and touching objects part along the boxes"
 
@@ -28,13 +28,12 @@ class BoxObjects:
 
     Attributes
     ----------
-    packed : the map of owners that `paint` gave, compressed.
+    owners : the map that `paint` gave.
     """
 
     given: Labels
     boxes: Sequence[Box]
-    shape: tuple[int, ...]
-    packed: bytes
+    owners: Packed
     ious: np.ndarray
     stable: np.ndarray
 
@@ -45,7 +44,7 @@ class BoxObjects:
 
     def scored(self, prediction: Prediction) -> Prediction:
         """The prediction with SAM's expected IoU as the confidence in its objects, which no one drew."""
-        owners, drawn = self._owners(), self.given.drawn(prediction.classes)
+        owners, drawn = self.owners(), self.given.drawn(prediction.classes)
         scores = np.append(0, self.ious * [box.score for box in self.boxes]).astype(np.float32)
         guessed = owners > 0 if drawn is None else (owners > 0) & (drawn == VOID)
         prediction.confidence[guessed] = scores[owners[guessed]]
@@ -58,20 +57,17 @@ class BoxObjects:
         drawn = self.given.mask.names if self.given.mask else ()
         return tuple(dict.fromkeys([BACKGROUND, *drawn, *(box.name for box in self.boxes)]))
 
-    def _owners(self) -> np.ndarray:
-        return np.frombuffer(zlib.decompress(self.packed), _owner_type(self.boxes)).reshape(self.shape)
-
     def _values(self) -> np.ndarray:
         given, names = self.given, self._names
         unboxed = (given.tags or frozenset()) - {
             box.name for box in given.boxes or () if box.score >= MIN_SCORE
         }
         table = [VOID if unboxed else 0, *(names.index(box.name) for box in self.boxes), VOID]
-        owners = self._owners()
+        owners = self.owners()
         values = np.array(table, np.uint8).take(owners)
         for box in given.boxes or ():
             if box.score < MIN_SCORE:
-                window = box_slices(box, self.shape, self.shape)
+                window = box_slices(box, owners.shape, owners.shape)
                 values[window][owners[window] == 0] = VOID
         if given.mask is None:
             return values
@@ -79,7 +75,7 @@ class BoxObjects:
         return np.where(drawn == VOID, values, drawn)
 
     def _instances(self) -> np.ndarray:
-        owners, mask = self._owners(), self.given.mask
+        owners, mask = self.owners(), self.given.mask
         instances = np.pad(self.stable * np.arange(1, len(self.boxes) + 1, dtype=np.int32), 1).take(owners)
         if mask is None:
             return instances
@@ -101,8 +97,8 @@ def boxes_to_objects(
         return None
     scene = cache(scene)
     owners, ious, stable = paint(ask_sam(scene, boxes, quality, cached), lambda: scene().rgb, params)
-    packed = zlib.compress(owners.astype(_owner_type(boxes)).tobytes(), 1)
-    return BoxObjects(labels, boxes, owners.shape, packed, ious, stable)
+    smallest = np.min_scalar_type(OPEN * (len(boxes) + 1))
+    return BoxObjects(labels, boxes, Packed.of(owners.astype(smallest)), ious, stable)
 
 
 def with_box_objects(
@@ -141,7 +137,3 @@ def undrawn_boxes(labels: Labels) -> list[Box]:
 
 def _of_record(quality: str, params: PaintParams, record: Record, cached: SceneCache) -> BoxObjects | None:
     return boxes_to_objects(record.read, record.labels, quality, params, cached)
-
-
-def _owner_type(boxes: Sequence[Box]) -> np.dtype:
-    return np.min_scalar_type(OPEN * (len(boxes) + 1))

@@ -70,9 +70,7 @@ def spread_tokens(
     own = np.ascontiguousarray(softmax(fine.transpose(2, 0, 1).copy(), axis=0).transpose(1, 2, 0))
 
     segmentations = segment_colours(encoded)
-    regions = Regions.from_partitions(segmentations)
-    votes = vote(regions, regions.pool(regions.sum_atoms(own)) / regions.sizes[:, None])
-    mixed = params.vote * (votes.take(regions.atoms, axis=0) - own)
+    mixed = params.vote * (voted(own, segmentations) - own)
     if params.colour_detail:
         mixed = mixed + colour_detail(own, encoded.fine, DETAIL_WINDOW)
     if gains is not None and np.abs(gains[:, contenders]).max() > LEAST_GAIN:
@@ -84,6 +82,15 @@ def spread_tokens(
 def segment_colours(encoded: FeatureMap) -> list[np.ndarray]:
     """The segmentations that vote, on the fine grid."""
     return felzenszwalb(encoded.fine, SCALES, sigma=0.3, min_size=LEAST_SIZES)
+
+
+def voted(probabilities: np.ndarray, segmentations: Sequence[np.ndarray]) -> np.ndarray:
+    """(H, W, K) probabilities as their means over each pixel's segments, which may have another size."""
+    regions = Regions.from_partitions(segmentations)
+    if regions.atoms.shape != probabilities.shape[:2]:
+        regions = Regions(resample(regions.atoms, probabilities.shape[:2]), regions.members, regions.layers)
+    means = regions.pool(regions.sum_atoms(probabilities)) / regions.sizes[:, None]
+    return vote(regions, means).take(regions.atoms, axis=0)
 
 
 def resized(values: np.ndarray, shape: tuple[int, ...], blend: int = cv2.INTER_LINEAR) -> np.ndarray:

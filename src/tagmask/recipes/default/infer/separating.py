@@ -13,7 +13,8 @@ from tagmask.nn.encoder import resize_smoothly
 from tagmask.prediction import Prediction
 from tagmask.recipes.default.features import WORKING_PIXELS, FeatureMap
 from tagmask.recipes.default.heads import Heads
-from tagmask.recipes.default.infer.probability_map import resized, segment_colours
+from tagmask.recipes.default.infer.params import InferParams
+from tagmask.recipes.default.infer.probability_map import resized, segment_colours, voted
 from tagmask.regions import Regions, resample
 from tagmask.scene import capped_shape
 from tagmask.segment.image.watershed import watershed
@@ -80,12 +81,13 @@ def separate(
 ) -> Separated:
     """Decode the photo, assemble its objects, and drop those that are probably false."""
     decoded = heads.decoder(decoder_inputs(rgb, encoded, logits, heads), heads.allowed(prior))
+    params, segmentations = heads.params.infer, segment_colours(encoded)
+    decoded = _with_vote(decoded, segmentations, params)
     basins = basins_of(decoded)
     objects = heads.assembler.assemble(Fragments.of(basins, decoded))
     if "photo.undrawn" in heads.state:  # nothing has shown where one object of these classes ends
         objects = objects.joined(heads.state["photo.undrawn"])
     scores, purities = heads.assembler.score(objects)
-    params = heads.params.infer
     kept = (scores > params.least_score) & (objects.areas > _LEAST_AREA)
     kept |= (purities > params.least_purity) & (objects.areas > _LEAST_PART)
     for label in np.flatnonzero(heads.allowed(prior)):  # a tagged class is known to be here
@@ -97,12 +99,22 @@ def separate(
     shape = capped_shape(rgb.shape[:2], max(WORKING_PIXELS, 4 * numbers.size))
     fine = resized(decoded.probabilities, shape)
     numbers = _at_size(numbers, fine[..., 0] if decoded.background else None, shape)
-    regions = Regions.from_partitions([numbers + 1, *(resample(s, shape) for s in segment_colours(encoded))])
+    regions = Regions.from_partitions([numbers + 1, *(resample(s, shape) for s in segmentations)])
     probabilities = np.zeros((regions.atom_count, len(heads.classes)), np.float32)
     probabilities[:, decoded.contenders] = regions.sum_atoms(fine) / regions.atom_sizes[:, None] + 1e-6
     parts = np.empty(regions.atom_count, np.int32)
     parts[regions.atoms] = numbers
     return Separated(regions, probabilities, np.append(objects.labels, 0)[parts], parts, np.append(scores, 0))
+
+
+def _with_vote(decoded: Decoded, segmentations: list[np.ndarray], params: InferParams) -> Decoded:
+    """Colour segments settle what the decoder is unsure of, which fills holes and straightens edges."""
+    own = decoded.probabilities
+    if decoded.background:
+        taken = own[..., :1] * np.float32(1 - np.exp(-params.decoder_shift))
+        own[..., :1] -= taken
+        own /= 1 - taken
+    return replace(decoded, probabilities=own + params.decoder_vote * (voted(own, segmentations) - own))
 
 
 def _at_size(numbers: np.ndarray, background: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:

@@ -10,10 +10,10 @@ import numpy as np
 from tagmask.dataset import Record
 from tagmask.learn.names.agreement import name_trust
 from tagmask.learn.pseudo_labels.params import LEAST_SHARE
-from tagmask.recipes.default.features import Encoder
+from tagmask.recipes.default.features import Encoder, scene_kind
 from tagmask.recipes.default.names.params import NameParams
 from tagmask.recipes.default.names.reading import NameScorer, read_names, sample_photos
-from tagmask.recipes.default.names.region_embeddings import cut_regions, is_cloud
+from tagmask.recipes.default.names.region_embeddings import cut_regions
 from tagmask.recipes.default.names.texts import class_text
 from tagmask.recipes.default.train.confining import confine
 from tagmask.recipes.default.train.examples import Example
@@ -132,7 +132,7 @@ class _Peaks:
 
     def __call__(self, record: Record, cached: SceneCache) -> np.ndarray:
         scene = cache(record.read)
-        if is_cloud(scene, cached):
+        if scene_kind(scene, cached) == "cloud":
             return np.full(self.scorer.vocabulary.credit.shape[1], np.nan, np.float32)
         cut = cached(f"regions to name {self.encoder.key}", lambda: cut_regions(self.encoder(scene, cached)))
         return self.scorer.regression(cut["features"]).max(axis=0)

@@ -3,7 +3,7 @@
 The regions are clusters of the backbone's tokens. No label or name is read, so they can be cached.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,11 +11,10 @@ import numpy as np
 
 from tagmask.dataset import Record
 from tagmask.nn.siglip2 import WEIGHTS, SiglipVision
-from tagmask.recipes.default.features import Encoder, FeatureMap, pooling_weights
+from tagmask.recipes.default.features import Encoder, FeatureMap, pooling_weights, scene_kind
 from tagmask.recipes.default.names.texts import Vocabulary
 from tagmask.run.cache import Arrays, SceneCache
 from tagmask.run.threads import threads_per_call
-from tagmask.scene import Scene
 from tagmask.segment.image.feature_clusters import cluster_features
 from tagmask.util.arrays import as_float32, unit
 
@@ -58,7 +57,7 @@ class Viewer:
 
     def __call__(self, record: Record, cached: SceneCache) -> list[View]:
         scene = cache(record.read)
-        if is_cloud(scene, cached):
+        if scene_kind(scene, cached) == "cloud":
             return []
         encoded = cache(lambda: self.encoder(scene, cached))
 
@@ -69,10 +68,6 @@ class Viewer:
             return View(arrays["regions"], arrays["features"], logits)
 
         return [view(window) for window in ([None] if self.windows is None else self.windows[record.id])]
-
-
-def is_cloud(scene: Callable[[], Scene], cached: SceneCache) -> bool:
-    return bool(cached("kind", lambda: {"kind": np.array(scene().kind)})["kind"] == "cloud")
 
 
 def cut_regions(encoded: FeatureMap, window: Window | None = None) -> Arrays:

@@ -14,7 +14,7 @@ from tagmask.prediction import Prediction
 from tagmask.recipes.default.features import FeatureMap
 from tagmask.recipes.default.snapping.granularity import Granularity
 from tagmask.recipes.default.snapping.object_candidates import Candidates, chances_on, on_cells
-from tagmask.util.arrays import as_float32
+from tagmask.util.arrays import as_float32, unit
 
 _RING = np.ones((5, 5), np.uint8)
 _APART = 0.2  # of the smaller mask: the most that two separate masks share
@@ -97,12 +97,8 @@ def _looks(rows: np.ndarray, candidates: Candidates, encoded: FeatureMap) -> np.
     numbers = np.arange(len(encoded.features)).reshape(encoded.grid)
     used, token_of = np.unique(on_cells(numbers, candidates.masks).ravel(), return_inverse=True)
     cells = sparse.csr_array((np.ones(len(token_of), np.float32), (token_of, np.arange(len(token_of)))))
-    tokens = _unit(as_float32(encoded.tokens["last"][used]))
-    return _unit((cells @ rows.T).T ** 2 @ tokens)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
+    tokens = unit(as_float32(encoded.tokens["last"][used]))
+    return unit((cells @ rows.T).T ** 2 @ tokens)
 
 
 def _separate(ranked: np.ndarray, apart: np.ndarray) -> list[int]:

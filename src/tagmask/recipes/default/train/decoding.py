@@ -20,7 +20,7 @@ from tagmask.recipes.default.blocks import Features
 from tagmask.recipes.default.features import Encoder, FeatureMap
 from tagmask.recipes.default.heads import Heads
 from tagmask.recipes.default.infer.separating import basins_of, decoder_inputs
-from tagmask.recipes.default.train.drawn_photos import Drawn, drawn_objects
+from tagmask.recipes.default.train.drawn_photos import Drawn, count_objects, drawn_objects
 from tagmask.recipes.default.train.examples import Example
 from tagmask.recipes.default.train.weighting import head_scale
 from tagmask.recipes.state import as_part
@@ -33,7 +33,7 @@ from tagmask.util.arrays import as_float32
 from tagmask.util.tiling import tiles
 
 TOKEN_BUDGET = 400_000  # over all photos, at about 1.2 kB each
-ASSEMBLER_TOKENS = 100_000
+ASSEMBLER_TOKENS = 200_000
 COMPONENTS = 128
 _PART = 64  # tokens a side; of a larger photo, the parts with the most objects are kept
 _PROJECTED_ROWS = 6000
@@ -64,9 +64,10 @@ def fit_decoding(
         return {}
     if len(undrawn := np.setdiff1d(np.arange(int(background), len(heads.classes)), drawn)):
         state["photo.undrawn"] = undrawn
+    if not any(photo.told_apart for photo in photos):  # only the class matters, so a poor object is no fault
+        state |= heads.params.changed({"infer.least_score": 0}).to_state()
 
-    objects = sum(len(photo.widths) for photo in photos)
-    steps = min(getattr(params.steps, encoder.quality), params.steps_an_object * objects)
+    steps = min(getattr(params.steps, encoder.quality), params.steps_an_object * count_objects(photos))
     with serial_libraries, ThreadPoolExecutor(min(runner.jobs, BATCH)) as pool:
         progress = (
             partial(with_progress, total=steps, description="Learning outlines") if runner.progress else iter

@@ -1,6 +1,5 @@
 """Objects for photos that have only tags, from the token head and SAM, so that a decoder can learn them."""
 
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from tagmask.prediction import Prediction
 from tagmask.recipes.default.features import Encoder
 from tagmask.recipes.default.heads import Heads
 from tagmask.recipes.default.infer.pipeline import outline_picture
+from tagmask.recipes.default.names.reading import in_fixed_order
 from tagmask.recipes.default.snapping.granularity import Granularity, outline_lengths
 from tagmask.recipes.default.snapping.params import DistilParams
 from tagmask.recipes.default.snapping.snapper import LOSS, Snapper, only_tags
@@ -23,6 +23,7 @@ from tagmask.recipes.default.train.examples import Example
 from tagmask.run.cache import Arrays, SceneCache
 from tagmask.run.runner import Runner
 from tagmask.run.threads import serial_libraries
+from tagmask.util.packed import Packed
 
 _SURE = 0.4  # the score from which an object counts in the probe
 _MATCH = 0.5  # IoU
@@ -43,19 +44,15 @@ class _Found:
 
     Attributes
     ----------
-    packed : the map of their ids, compressed. `labels` gives the class of each id, void if it is doubtful.
+    instances : the map of their ids. `labels` gives the class of each id, void if it is doubtful.
     objects : (n, 4) the class, area and score of each, and its IoU with the patch that it came from.
     groups : (patches, 2) the class of each patch, and how much it is a group of alike things.
     """
 
-    shape: tuple[int, ...]
-    packed: bytes
+    instances: Packed
     labels: np.ndarray
     objects: np.ndarray
     groups: np.ndarray
-
-    def instances(self) -> np.ndarray:
-        return np.frombuffer(zlib.decompress(self.packed), np.uint32).reshape(self.shape)
 
     def values(self) -> np.ndarray:
         return self.labels.take(self.instances())
@@ -82,7 +79,7 @@ def distil(
         return Distilled({}, (), {"sam2": loss})
     ranked = _by_turns([records[n] for n in usable])
     photos, tagged = ranked[: params.taught], [record for record in ranked if record.labels.tags]
-    lengths = [outline_lengths(_class_map(examples[n], pseudo_labels[n]), count) for n in usable]
+    lengths = [outline_lengths(examples[n].class_map(pseudo_labels[n]), count) for n in usable]
     edge, outline = np.sum(lengths, axis=0)
     sprawling = edge > heads.params.infer.snap.stuff_border * outline
 
@@ -117,8 +114,7 @@ class _Finder:
         objects = np.array([(classes.index(o.name), o.area, o.score) for o in after.objects]).reshape(-1, 3)
         labels = np.where(objects[:, 2] < params.distil.least_score, VOID, objects[:, 0])
         return _Found(
-            after.mask.shape,
-            zlib.compress(after.instances.astype(np.uint32).tobytes(), 1),
+            Packed.of(after.instances),
             np.append(0 if classes[0] == BACKGROUND else VOID, labels).astype(np.uint8),
             np.column_stack([objects, _best_ious(after, before)]),
             np.reshape(groups, (-1, 2)),
@@ -153,15 +149,11 @@ def _worth_teaching(found: Sequence[_Found], granularity: Granularity, params: D
     return bool(np.count_nonzero(hidden) >= params.least_hidden * len(found))
 
 
-def _class_map(example: Example, pseudo_labels: np.ndarray) -> np.ndarray:
-    return example.proposals.supervision.labels[pseudo_labels.argmax(axis=1)][example.proposal_map]
-
-
 def _by_turns(records: Sequence[Record]) -> list[Record]:
     """An order in which the classes take turns, as does having none. An edit barely changes it."""
     seen: Counter[str] = Counter()
     ranked = []
-    for record in sorted(records, key=lambda each: zlib.crc32(each.id.encode(errors="replace"))):
+    for record in in_fixed_order(records):
         tags = record.labels.tags or {BACKGROUND}
         ranked.append((min(seen[tag] for tag in tags), record))
         seen.update(tags)

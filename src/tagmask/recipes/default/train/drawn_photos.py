@@ -54,6 +54,13 @@ def drawn_objects(labels: Labels, classes: Sequence[str]) -> tuple[np.ndarray, n
     return mask, np.cumsum(used, dtype=np.int32)[numbers]
 
 
+def are_scraps(classes: np.ndarray, areas: np.ndarray, share: float) -> np.ndarray:
+    """(n,) bool: the patches that have less than a `share` of the area of their class's largest."""
+    largest = np.zeros(VOID + 1)
+    np.maximum.at(largest, classes, areas)
+    return areas < share * largest[classes]
+
+
 def survey(records: Sequence[Record], classes: Sequence[str], runner: Runner) -> list[Drawn]:
     """The drawn photos or, of very many, an even sample."""
     drawn = [record for record in records if record.labels.mask or record.labels.corrections]
@@ -62,9 +69,13 @@ def survey(records: Sequence[Record], classes: Sequence[str], runner: Runner) ->
     return [Drawn(record, *found) for record, found in zip(drawn, measures, strict=True) if found]
 
 
+def count_objects(photos: Sequence[Drawn]) -> int:
+    return sum(len(photo.widths) for photo in photos)
+
+
 def needs_decoder(photos: Sequence[Drawn], classes: int, params: DecoderParams) -> bool:
     """Whether enough is drawn to learn from, and objects must be told apart or are too thin for tokens."""
-    if sum(len(photo.widths) for photo in photos) < params.least_objects:
+    if count_objects(photos) < params.least_objects:
         return False
     labels, areas = (np.hstack([getattr(p.sizes, name) for p in photos]) for name in ("classes", "areas"))
     totals = np.bincount(labels, areas)
@@ -91,10 +102,8 @@ def _measure(
         perimeters += np.bincount(np.hstack([first[edge], second[edge]]), minlength=len(areas))
     widths = 2 * areas / perimeters * (WHOLE_TOKENS / mask.size) ** 0.5
 
-    given, largest = labels.drawn_instances(), np.zeros(VOID + 1)
-    np.maximum.at(largest, class_of[1:], areas[1:])
-    kept = areas >= _SCRAP * largest[class_of]
-    if given is not None:  # beside those, a patch that has no instance is an uncertain rest
-        kept = np.bincount(instances[given > 0], minlength=len(areas)) > 0
-    kept[0] = False
-    return ObjectSizes(class_of[kept], areas[kept], mask.size), widths[kept], given is not None
+    if (given := labels.drawn_instances()) is None:
+        kept = ~are_scraps(class_of[1:], areas[1:], _SCRAP)
+    else:  # a patch that has no instance is what SAM or the user was unsure of
+        kept = np.bincount(instances[given > 0], minlength=len(areas))[1:] > 0
+    return ObjectSizes(class_of[1:][kept], areas[1:][kept], mask.size), widths[1:][kept], given is not None

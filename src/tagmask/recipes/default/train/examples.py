@@ -69,6 +69,10 @@ class Example:
     def features(self) -> Features:
         return Features(self.proposals.features, self.widths)
 
+    def class_map(self, pseudo_labels: np.ndarray) -> np.ndarray:
+        """(rows, columns): the likeliest class of each token's proposal."""
+        return self.proposals.supervision.labels[pseudo_labels.argmax(axis=1)][self.proposal_map]
+
 
 @dataclass(frozen=True)
 class Describer:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from tagmask.errors import InputError
 from tagmask.labels import BACKGROUND
-from tagmask.learn.heads.mlp import BATCH, balanced, fit_head, steps_for
+from tagmask.learn.heads.mlp import BATCH, WEIGHT_DECAY, balanced, fit_head, steps_for
 from tagmask.learn.heads.novelty import fit_exemplars
 from tagmask.recipes.default.blocks import Features
 from tagmask.recipes.default.heads import to_state
@@ -46,10 +46,14 @@ def _fit(
     if not (weights @ targets).any():
         return {}
     weights = balanced(weights, targets)
-    most_steps = steps_for(len(classes), params.head_steps)
+    # Drawn labels are worth fitting more closely than pseudo-labels, whose errors a head should not learn.
+    drawn = np.hstack([samples.supervision.settled for samples, *_ in scenes]).mean() * (kind == "photo")
+    patience = 1 + (params.drawn_patience - 1) * drawn
+    most_steps = steps_for(len(classes), round(params.head_steps * patience))
     steps = int(np.clip(100 * len(features) // BATCH, params.head_steps // 3, most_steps))
     scale = head_scale(features, params.features(kind))
-    head = fit_head(features.values, targets, weights, scale, steps=steps, seed=seed)
+    decay = WEIGHT_DECAY / patience
+    head = fit_head(features.values, targets, weights, scale, steps=steps, decay=decay, seed=seed)
     if kind == "photo" or classes[0] != BACKGROUND:
         return to_state(kind, features, head)
     # Scenes with the same classes may be near-duplicates.

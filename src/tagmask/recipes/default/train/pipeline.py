@@ -17,7 +17,7 @@ from tagmask.recipes.default.names.name_evidence import NameEvidence
 from tagmask.recipes.default.params import Params
 from tagmask.recipes.default.train.decoding import fit_decoding
 from tagmask.recipes.default.train.distilling import distil
-from tagmask.recipes.default.train.drawn_photos import Drawn, needs_decoder
+from tagmask.recipes.default.train.drawn_photos import Drawn, count_objects, needs_decoder
 from tagmask.recipes.default.train.evidence import Assessor, suspect_tags
 from tagmask.recipes.default.train.examples import Describer, Example
 from tagmask.recipes.default.train.fitting import fit_heads
@@ -29,6 +29,11 @@ from tagmask.run.cache import Arrays
 from tagmask.run.runner import Runner
 from tagmask.run.threads import serial_libraries
 
+_WITH_DECODER = (
+    *("decoder.", "assembler.", "granularity.", "params"),
+    *("photo.projection", "photo.undrawn", "photo.empty_below", "photo.outgrown_at"),
+)
+
 
 @dataclass(frozen=True)
 class Trainer:
@@ -39,6 +44,7 @@ class Trainer:
     subjects : the classes that are on every scene; see `train.subjects`.
     names, confined : what the class names say, and the classes that only their names identify.
     photos : those that are drawn, from which a decoder can learn.
+    earlier : the heads of a model at the same scale, whose decoder may serve again.
     """
 
     encoder: Encoder
@@ -50,6 +56,7 @@ class Trainer:
     names: NameEvidence | None = None
     confined: tuple[str, ...] = ()
     photos: Sequence[Drawn] = ()
+    earlier: Heads | None = None
 
     def run(self, records: Sequence[Record]) -> Fit:
         """If some of `subjects` prove not to be subjects, nothing is fitted, and they are `left_out`."""
@@ -59,11 +66,16 @@ class Trainer:
         if failed := self._not_subjects(examples, assignment):
             return Fit({}, left_out=failed)
         state = self.fit(examples, assignment)
-        heads = Heads(state, self.classes)
-        distilled = distil(records, examples, assignment.pseudo_labels, heads, self.encoder, self.runner)
-        state = self.with_decoder(state | distilled.state, [*self.photos, *distilled.photos], examples)
-        evidence, unavailable = self.assess(records, examples, assignment, state, tagged)
-        unavailable |= distilled.unavailable
+        unavailable: dict[str, str] = {}
+        if kept := self._earlier_decoder():
+            state |= kept
+        else:
+            heads = Heads(state, self.classes)
+            distilled = distil(records, examples, assignment.pseudo_labels, heads, self.encoder, self.runner)
+            state = self.with_decoder(state | distilled.state, [*self.photos, *distilled.photos], examples)
+            unavailable = distilled.unavailable
+        evidence, unchecked = self.assess(records, examples, assignment, state, tagged)
+        unavailable = unchecked | unavailable
         return Fit(
             state | calibration_state(self.classes, evidence.classes), evidence, unavailable=unavailable
         )
@@ -106,7 +118,9 @@ class Trainer:
         if not needs_decoder(photos, len(set(self.classes) - {BACKGROUND}), self.params.decoder):
             return state
         heads = Heads(state, self.classes)
-        return state | fit_decoding(photos, examples, heads, self.encoder, self.seed, self.runner)
+        outgrown = count_objects(self.photos) + self.params.decoder.outgrown_by * count_objects(photos)
+        decoding = fit_decoding(photos, examples, heads, self.encoder, self.seed, self.runner)
+        return state | decoding | ({"photo.outgrown_at": np.array(outgrown)} if decoding else {})
 
     def assess(
         self,
@@ -125,6 +139,13 @@ class Trainer:
             classes, unavailable = assessor.measure(records, examples, assignment, tagged)
         suspects = suspect_tags([record.id for record in records], assignment.noise, tagged, self.classes)
         return Evidence(classes, tuple(s for s in suspects if s.name not in self.confined)), unavailable
+
+    def _earlier_decoder(self) -> Arrays:
+        """The earlier decoder and all that goes with it, unless the classes differ or much more is drawn."""
+        state = self.earlier.state if self.earlier and self.earlier.classes == self.classes else {}
+        if count_objects(self.photos) >= state.get("photo.outgrown_at", 0):
+            return {}
+        return {name: array for name, array in state.items() if name.startswith(_WITH_DECODER)}
 
     def _not_subjects(self, examples: Sequence[Example], assignment: Assignment) -> tuple[str, ...]:
         with serial_libraries:

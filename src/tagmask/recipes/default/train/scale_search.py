@@ -12,6 +12,7 @@ from tagmask.labels import BACKGROUND
 from tagmask.learn.pseudo_labels.label_noise import held_out_auc
 from tagmask.recipes.default.scale import MOST_ZOOM, WHOLE_TOKENS, Scale, rounded, size_and_spread
 from tagmask.recipes.default.train.cutting import all_fit
+from tagmask.recipes.default.train.drawn_photos import are_scraps
 from tagmask.recipes.default.train.examples import Example
 from tagmask.recipes.default.train.pipeline import Trainer
 from tagmask.recipes.default.train.pseudo_labelling import pseudo_label
@@ -83,10 +84,8 @@ def _patches(example: Example, pseudo_labels: np.ndarray) -> np.ndarray:
     """(n, 2): the class and the tokens of each patch that is not background or a scrap."""
     if example.proposal_map is None or not pseudo_labels.any():
         return np.zeros((0, 2), int)
-    mask = example.proposals.supervision.labels[pseudo_labels.argmax(axis=1)][example.proposal_map]
+    mask = example.class_map(pseudo_labels)
     patches = connected_patches(mask, corners=False)
-    labels, largest = np.zeros(patches.atom_count, int), np.zeros(mask.max() + 1)
-    labels[patches.atoms] = mask
-    np.maximum.at(largest, labels, patches.atom_sizes)
-    kept = (labels > 0) & (patches.atom_sizes >= _SCRAP * largest[labels])
+    labels = patches.atom_values(mask)
+    kept = (labels > 0) & ~are_scraps(labels, patches.atom_sizes, _SCRAP)
     return np.column_stack([labels, patches.atom_sizes])[kept]
