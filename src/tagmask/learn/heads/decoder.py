@@ -5,7 +5,7 @@ the distances to the four sides of the object's box, as FCOS does (Tian et al. 2
 object the cell lies, as StarDist does (Schmidt et al. 2018).
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -98,14 +98,19 @@ class Decoded:
 
 @dataclass(frozen=True, eq=False)
 class Decoder:
-    """The network's `weights` by layer. Class 0 is `background`, or a class like any other."""
+    """The network's `weights` by layer. Class 0 is `background`, or a class like any other.
+
+    It has seen no example of the classes `undrawn`, so they keep the token head's odds against background.
+    """
 
     weights: Mapping[str, np.ndarray]
     background: bool
+    undrawn: Sequence[int] = ()
 
     def __call__(self, inputs: DecoderInputs, wanted: np.ndarray) -> Decoded:
         """Classes marked in the (classes,) bool `wanted` are always contenders."""
         contenders = self.contenders(inputs.logits, wanted)
+        plain = np.isin(contenders, self.undrawn) & self.background
         rows, columns = inputs.grid
         probabilities = np.empty((rows * PIXELS, columns * PIXELS, len(contenders)), np.float32)
         geometry = np.empty((rows * CELLS, columns * CELLS, GEOMETRY), np.float32)
@@ -114,6 +119,7 @@ class Decoder:
             result = self.forward(
                 Tape(self.weights), inputs[tile.outer], within(decoded, tile.outer), contenders
             )
+            result.logits[plain] = result.coarse[plain] - result.coarse[0] + result.logits[0]
             kept = within(tile.core, decoded)
             planes = softmax(result.logits[:, *scaled(kept, PIXELS)], axis=0)
             probabilities[scaled(tile.core, PIXELS)] = np.moveaxis(planes, 0, -1)

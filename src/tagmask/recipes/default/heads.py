@@ -54,7 +54,8 @@ class Heads:
 
     @property
     def decoder(self) -> Decoder:
-        return Decoder(part_of(self.state, "decoder"), self.classes[0] == BACKGROUND)
+        undrawn = self.state["photo.undrawn"].tolist() if "photo.undrawn" in self.state else ()
+        return Decoder(part_of(self.state, "decoder"), self.classes[0] == BACKGROUND, undrawn)
 
     @property
     def assembler(self) -> Assembler:

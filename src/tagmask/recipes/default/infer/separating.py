@@ -85,8 +85,8 @@ def separate(
     decoded = _with_vote(decoded, segmentations, params)
     basins = basins_of(decoded)
     objects = heads.assembler.assemble(Fragments.of(basins, decoded))
-    if "photo.undrawn" in heads.state:  # nothing has shown where one object of these classes ends
-        objects = objects.joined(heads.state["photo.undrawn"])
+    if undrawn := heads.decoder.undrawn:  # nothing has shown where one object of these classes ends
+        objects = objects.joined(np.array(undrawn))
     scores, purities = heads.assembler.score(objects)
     kept = (scores > params.least_score) & (objects.areas > _LEAST_AREA)
     kept |= (purities > params.least_purity) & (objects.areas > _LEAST_PART)
