@@ -138,6 +138,13 @@ def test_a_hole_stays_only_if_the_surroundings_show_through_it():
     assert np.array_equal(owners, np.hstack([ring, 2 * (ring | hole)]))
 
 
+def test_the_model_decides_the_rest_of_a_large_box_that_sam_doubts():
+    answers = side_by_side([np.where(np.indices((20, 20))[0] < 8, 9, -9)] * 2)
+    answers.masks[0].ious[:] = 0.4
+    owners = paint(answers, lambda: np.zeros((20, 40, 3), np.uint8), PaintParams())[0]
+    assert owners[[0, -1]][:, [0, -1]].tolist() == [[1, 2], [OPEN, 0]]
+
+
 def test_a_closer_look_outweighs_the_first():
     first, other = side_by_side(np.full((2, 20, 20), 1), closer=np.full((1, 20, 20), -1))
     assert (first.logits < 0).all() and (other.logits == 1).all()

@@ -22,6 +22,8 @@ class PaintParams:
     least_share: float = 0.1  # of its own mask, that a box keeps whatever overlaps it
     stable: float = 0.6  # below this stability, SAM has found no edge
     doubt: float = 1.0  # then, logits nearer 0 than this are left open
+    lost: float = 0.6  # below this expected IoU, SAM has only a part of a large object; the rest is left open
+    large: float = 0.03  # of the picture, for a box
 
 
 def paint(
@@ -49,6 +51,8 @@ def paint(
             doubtful = np.abs(logits) < params.doubt
             open_pixels[answer.window] |= doubtful
             inside &= ~doubtful
+        if answer.iou < params.lost and inside.size > params.large * owners.size:
+            open_pixels[answer.window] = True
         strength = np.maximum(logits, 0) - np.float32(params.smaller * np.log(sizes[n]))
         wins = inside & (strength > best[answer.window])
         np.copyto(owners[answer.window], n + 1, where=wins)
