@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tagmask.util.jit import kernel
 from tagmask.util.tiling import Window
+
+_BAND = 600  # places that are convolved at once, so that their neighbourhoods stay in the CPU's cache
 
 
 @dataclass(eq=False)
@@ -55,7 +56,9 @@ class Tape:
             if not source.constant:
                 source.receive((_rows(gradient) @ weights[:-1].T).reshape(source.values.shape))
 
-        return self._record(_affine(rows, weights, source.values.shape), backward)
+        result = rows @ weights[:-1]
+        result += weights[-1]
+        return self._record(result.reshape(*source.values.shape[:2], -1), backward)
 
     def convolve(self, name: str, source: Map, dilation: int = 1) -> Map:
         """A 3x3 convolution, padded with zeros."""
@@ -63,15 +66,20 @@ class Tape:
 
         def backward(gradient: np.ndarray) -> None:
             # The gradient's own neighbourhoods, mirrored, serve both products.
-            around = _neighbourhoods(np.ascontiguousarray(gradient), -dilation)
+            around = _neighbourhoods(gradient, -dilation).reshape(shape[0] * shape[1], -1)
             by_tap = (_rows(source.values).T @ around).reshape(shape[2], 9, -1).swapaxes(0, 1)
             self._store(name, by_tap.reshape(9 * shape[2], -1), gradient)
             if not source.constant:
                 transposed = weights[:-1].reshape(9, shape[2], -1).swapaxes(1, 2).reshape(-1, shape[2])
                 source.receive((around @ transposed).reshape(shape))
 
-        rows = _neighbourhoods(np.ascontiguousarray(source.values), dilation)
-        return self._record(_affine(rows, weights, shape), backward)
+        around, band = _neighbourhoods(source.values, dilation), max(1, _BAND // shape[1])
+        result = np.empty((*shape[:2], weights.shape[1]), np.result_type(around, weights))
+        for top in range(0, shape[0], band):
+            rows = around[top : top + band].reshape(-1, 9 * shape[2])
+            np.matmul(rows, weights[:-1], out=_rows(result[top : top + band]))
+        result += weights[-1]
+        return self._record(result, backward)
 
     def relu(self, source: Map) -> Map:
         values = np.maximum(source.values, 0)
@@ -127,27 +135,13 @@ def _rows(values: np.ndarray) -> np.ndarray:
     return values.reshape(-1, values.shape[-1])
 
 
-def _affine(rows: np.ndarray, weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    result = rows @ weights[:-1]
-    result += weights[-1]
-    return result.reshape(*shape[:2], -1)
-
-
-@kernel
 def _neighbourhoods(values: np.ndarray, step: int) -> np.ndarray:
-    """(H * W, 9 * C): each place's 3x3 neighbours, `step` apart."""
-    height, width, channels = values.shape
-    around = np.empty((height * width, 9, channels), values.dtype)
-    for y in range(height):
-        for x in range(width):
-            for tap in range(9):
-                row, column = y + (tap // 3 - 1) * step, x + (tap % 3 - 1) * step
-                target = around[y * width + x, tap]
-                if 0 <= row < height and 0 <= column < width:
-                    source = values[row, column]
-                    for channel in range(channels):
-                        target[channel] = source[channel]
-                else:
-                    for channel in range(channels):
-                        target[channel] = 0
-    return around.reshape(height * width, -1)
+    """A view, (H, W, 3, 3, C), of each place's neighbours, `step` apart. A negative step mirrors them."""
+    (height, width, channels), rim = values.shape, abs(step)
+    padded = np.zeros((height + 2 * rim, width + 2 * rim, channels), values.dtype)
+    padded[rim:-rim, rim:-rim] = values
+    down, across, item = padded.strides
+    strides = (down, across, step * down, step * across, item)
+    return np.ndarray(
+        (height, width, 3, 3, channels), values.dtype, padded, (rim - step) * (down + across), strides
+    )

@@ -1,10 +1,12 @@
 """The order of the steps that outline a scene: encode, classify, separate, refine."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tagmask.combine.outlining import outline
 from tagmask.errors import InputError
-from tagmask.labels import Labels
+from tagmask.labels import Labels, background_index
 from tagmask.nn.sam2 import SAM_WEIGHTS
 from tagmask.prediction import Prediction
 from tagmask.recipes.default.features import WORKING_PIXELS, Encoder, FeatureMap
@@ -36,9 +38,16 @@ def outline_picture(
 ) -> Prediction:
     """What the model itself makes of an encoded photo or frame."""
     logits = heads.logits("photo", encoded.tokens, prior)
-    if scene.kind == "photo" and heads.has_decoder:
+    if scene.kind == "photo" and heads.has_decoder and not _is_settled(prior, heads.classes):
         return _decode(scene, encoded, logits, heads, prior)
     return calibrated(_vote(scene, encoded, logits, heads, prior, cached), heads.state, prior)
+
+
+def _is_settled(prior: Labels, classes: Sequence[str]) -> bool:
+    """Whether the prior gives every pixel its class and its object, which leaves a decoder nothing to do."""
+    if (instances := prior.drawn_instances()) is None or (mask := prior.drawn(classes)) is None:
+        return False
+    return bool(((instances > 0) | (mask == background_index(classes))).all())
 
 
 def _decode(scene: Scene, encoded: FeatureMap, logits: np.ndarray, heads: Heads, prior: Labels) -> Prediction:

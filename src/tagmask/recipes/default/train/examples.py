@@ -76,13 +76,14 @@ class Example:
 
 @dataclass(frozen=True)
 class Describer:
-    """Makes the `Example` of a record, as one of `scenes` in all."""
+    """Makes the `Example` of one of so many `scenes`. If they are `all_drawn`, few proposals will do."""
 
     encoder: Encoder
     classes: Sequence[str]
     scenes: int
     params: Params
     seed: int
+    all_drawn: bool = False
 
     def __call__(self, record: Record, cached: SceneCache) -> Example:
         scene = cache(record.read)
@@ -93,7 +94,8 @@ class Describer:
             return self._of_cloud(geometry, geometry.with_voxels(scene, cached), labels)
         encoded = self.encoder(scene, cached)
         rng = np.random.default_rng([self.seed, zlib.crc32(record.id.encode(errors="replace"))])
-        most, colour = self.params.proposals.clusters * self._passes(encoded), self.params.proposals.colour
+        colour = self.params.proposals.colour
+        most = self.params.proposals.clusters * (1 if self.all_drawn else self._passes(encoded))
         count = int(np.clip(PROPOSAL_BUDGET // self.scenes, most // 3, most))
         if kind == "photo":
             key = f"proposals and borders {count} {colour} {self.encoder.key} {encoded.grid}"

@@ -82,7 +82,8 @@ class Trainer:
 
     def describe(self, records: Sequence[Record], scenes: int) -> list[Example]:
         """Encode each record, cut it into proposals, project its labels onto them, and score its names."""
-        describer = Describer(self.encoder, self.classes, scenes, self.params, self.seed)
+        all_drawn = bool(self.photos) and all(record.labels.mask for record in records)
+        describer = Describer(self.encoder, self.classes, scenes, self.params, self.seed, all_drawn)
         subjects = [self.classes.index(name) for name in self.subjects]
         examples = [focus(example, subjects) for example in self.runner.map(describer, records, "Describing")]
         return (
