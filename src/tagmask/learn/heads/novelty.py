@@ -11,7 +11,8 @@ EXEMPLARS_PER_CLASS = 64
 # Near-duplicate frames make members of a class look closer than a new view will be.
 WIDEST_GAP = 0.45
 # Likeness is 0 for a typical other class and 1 for a typical member. With a classifier's log odds, at
-# `CONFIDENCE_WEIGHT` each, it must reach a threshold.
+# `CONFIDENCE_WEIGHT` each, it must reach `FAMILIAR`.
+FAMILIAR = 0.6
 CONFIDENCE_WEIGHT = 0.2
 SUREST = 0.95  # a classifier that never saw a stranger is sure of every one
 # However sure the classifier, a thing may not be this much farther off than the oddest members are.
@@ -35,7 +36,7 @@ class Exemplars:
     frame: np.ndarray
     span: np.ndarray
 
-    def familiarity(self, features: np.ndarray, probabilities: np.ndarray, threshold: float) -> np.ndarray:
+    def familiarity(self, features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """(n,) the probability that each row is of the class, other than 0, that a classifier likes best."""
         chosen = probabilities[:, 1:].argmax(axis=1) + 1
         cosines = unit((features - self.frame[0]) * self.frame[1]) @ self.vectors.T
@@ -43,7 +44,7 @@ class Exemplars:
         floor, low, high = self.span
         likeness = (nearest - low) / (high - low)
         confidence = logit(probabilities[np.arange(len(chosen)), chosen].clip(1e-3, SUREST))
-        margin = np.minimum(likeness + CONFIDENCE_WEIGHT * confidence - threshold, (nearest - floor) / LEEWAY)
+        margin = np.minimum(likeness + CONFIDENCE_WEIGHT * confidence - FAMILIAR, (nearest - floor) / LEEWAY)
         return expit(SHARPNESS * margin)
 
 

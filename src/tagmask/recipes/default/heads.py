@@ -96,9 +96,7 @@ class Heads:
         if f"{kind}.vectors" not in self.state or not self.params.infer.reject_unfamiliar:
             return probabilities, np.ones(len(features), np.float32)
         exemplars = self._stored(kind, Exemplars)
-        return probabilities, exemplars.familiarity(
-            self._inputs(kind, features), probabilities, self.params.infer.familiar
-        )
+        return probabilities, exemplars.familiarity(self._inputs(kind, features), probabilities)
 
     def _inputs(self, kind: str, features: Features) -> np.ndarray:
         return features.select(self.state.get(f"{kind}.blocks", _FORMAT_1_BLOCKS[kind])).values

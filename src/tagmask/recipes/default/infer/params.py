@@ -14,7 +14,6 @@ class InferParams:
     vote: float = 0.75  # the share of the colour segments' vote in a pixel's probabilities
     colour_detail: bool = True
     reject_unfamiliar: bool = True  # a solid that is unlike every exemplar of its class is background
-    familiar: float = 0.45  # the threshold for that; see `Exemplars.familiarity`
     decoder_vote: float = (
         0.4  # under a half, so that it cannot erase a thin thing that the decoder is sure of
     )
@@ -26,4 +25,4 @@ class InferParams:
 
 
 # Models of format 1 store no parameters, and predict with these.
-FORMAT_1 = {"tag_shift": -0.3, "box_shift": 0.4, "vote": 0.75, "familiar": 0.6}
+FORMAT_1 = {"tag_shift": -0.3, "box_shift": 0.4, "vote": 0.75}
