@@ -28,8 +28,10 @@ TAGS = (*PHOTO_TAGS, "osd tags")
 # Each part, the changes to the parameters that take it away, and the runs that it acts on.
 PARTS = {
     "all rounds but the first": ({"pseudo_labels.cue_models": Params().pseudo_labels.cue_models[:1]}, TAGS),
-    "raising small objects": ({"targets.smallness": 0}, PHOTO_TAGS),
-    "the vote and attention in the targets": ({"targets.vote": 0, "targets.attention": 0}, PHOTO_TAGS),
+    "the peak and the sharpening in the targets": (
+        {"targets.least_peak": 1, "targets.sharpness": 1},
+        PHOTO_TAGS,
+    ),
     "middle layers and colour in the heads": (
         {f"{kind}.lengths.{block}": 0 for kind in ("photo", "solid") for block in ("middle", "colour")},
         RUNS,

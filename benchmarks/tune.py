@@ -1,9 +1,12 @@
-"""Refit the default recipe's cue models on validation scenes, and score each data set when it is left out.
+"""Refit the default learner on validation scenes, and score each data set when it is left out.
 
-python -m benchmarks.tune DATA [--write] [--without CUE...] [--rounds N] [--hidden N] [--decay D] [--jobs N]
+python -m benchmarks.tune DATA [cues] [--write] [--without CUE...] [--rounds N] [--hidden N] [--decay D]
+python -m benchmarks.tune DATA constants
 
-The scores are the mIoU of the pseudo-labels of proposals, which is far cheaper than training. "Left out" is
-what a new user can expect: no task of that data set was fitted to. --write replaces the shipped models.
+cues       fits the cue models, and scores the pseudo-labels of proposals. --write replaces the shipped models.
+constants  tries other values for the constants after them, and scores whole models.
+
+"Left out" is what a new user can expect: nothing of that data set was fitted to.
 """
 
 import argparse
@@ -15,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_table
+from benchmarks.tuning.constants import SETS, constant_rows
 from benchmarks.tuning.optimising import Options, fit_rounds
 from benchmarks.tuning.problems import Problem, pose
 from benchmarks.tuning.tasks import tasks
@@ -55,6 +59,7 @@ def main() -> None:
     logging.getLogger("tagmask").setLevel(logging.ERROR)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("part", nargs="?", choices=["cues", "constants"], default="cues")
     parser.add_argument("--write", action="store_true")
     parser.add_argument("--without", nargs="+", default=())
     parser.add_argument("--rounds", type=int, default=Options.rounds)
@@ -64,6 +69,12 @@ def main() -> None:
     given = parser.parse_args()
     options = Options(given.rounds, given.hidden, given.decay, without=given.without)
     runner = Runner.create(given.jobs)
+    if given.part == "constants":
+        print_table(
+            ("constant", "shipped", "best", *(f"`{name}`" for name in SETS)),
+            constant_rows(given.data, runner),
+        )
+        return
     with serial_libraries:
         problems = [problem for task in tasks(given.data) for problem in pose(task, Params(), runner)]
         print_table(("task", "left out", "fitted", "perfect labels"), rows(problems, options, given.write))

@@ -7,7 +7,7 @@ and then retrains once. A crop is the class that has most of it, if one has 60%,
 30% of it is the class that was asked about. Any other is passed over, and still counts as an answer.
 
 The model from tags, the answers on its grids, and the model from masks are made once a set, with seed 0.
-The runs learn from those answers with seeds 0, 1 and so on; the first is the page's own Retrain.
+The runs learn from those answers with seeds 0, 1 and so on, as Retrain does; the first is the page's own.
 """
 
 import argparse
@@ -24,7 +24,9 @@ import numpy as np
 import tagmask
 from benchmarks.common import print_table
 from benchmarks.review.session import Session
+from tagmask.api.training import Training
 from tagmask.labels import VOID, Mask
+from tagmask.run.runner import Runner
 
 MOSTLY, HARDLY = 0.6, 0.3
 
@@ -77,13 +79,17 @@ def measure(folder: Path, options: argparse.Namespace, out: Path) -> tuple[objec
         return tagmask.evaluate(model, folder / options.split).miou
 
     masks = tagmask.load(folder / "train", use="masks")
-    floor = score(tagmask.label(folder / "train", out, use="tags").model_path)
+    first = tagmask.Model.load(tagmask.label(folder / "train", out, use="tags").model_path)
+    floor = score(first)
     session = Session(out)
     given = answer(session, {record.id: record.labels.mask for record in masks.records}, options.answers)
     seconds = retrain(session)
     answered = tagmask.load(folder / "train", labels=out / "corrections", use="tags")
     scores = [score(out / "model.tagmask")]
-    scores += [score(tagmask.train(answered, seed=seed)) for seed in range(1, options.runs)]
+    for seed in range(1, options.runs):
+        scores.append(
+            score(Training.of("default", {}, True, seed).run(answered, Runner.create(), earlier=first))
+        )
     ceiling = options.masks.get(folder.name) or score(tagmask.train(masks))
     return (
         folder.name,

@@ -71,7 +71,9 @@ def assign(
     elsewhere = comparison.neighbours @ labels
     scores = [comparison.presence, cues.recognised(labels), np.maximum.reduceat(elsewhere, bags.scene_starts)]
     noise = _noise(scenes, np.array(scores), whitened, bags)
-    labels[_contradiction(bags, labels, elsewhere, comparison) > params.contradicted] = 0
+    # Where the tags seem sound, an untagged look-alike is a stranger, and is worth learning as background.
+    doubted = (noise.max(axis=1) > params.doubted)[bags.scene_of] | (not background)
+    labels[doubted & (_contradiction(bags, labels, elsewhere, comparison) > params.contradicted)] = 0
     each = zip(scenes, np.split(labels, bags.scene_starts[1:]), strict=True)
     return Assignment([rows[:, scene.supervision.labels] for scene, rows in each], comparison.presence, noise)
 

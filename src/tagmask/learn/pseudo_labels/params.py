@@ -30,12 +30,14 @@ class PseudoLabelParams:
     ----------
     temperature : of the similarities within a scene.
     contradicted : the neighbours' vote for other classes, above which a pseudo-label is withdrawn.
+    doubted : the label-noise score above which that applies to a scene, if there is a background.
     cue_models : the `CueModel` of each round, as JSON.
     """
 
     seeds: SeedParams = SeedParams()
     temperature: float = 0.17
     contradicted: float = 0.55
+    doubted: float = 0.05
     cue_models: list[dict[str, Any]] = field(
         default_factory=lambda: json.loads(CUE_MODELS.read_bytes()), repr=False
     )
