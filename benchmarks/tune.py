@@ -3,7 +3,7 @@
 python -m benchmarks.tune DATA [cues] [--write] [--without CUE...] [--rounds N] [--hidden N] [--decay D]
 python -m benchmarks.tune DATA constants
 
-cues       fits the cue models, and scores the pseudo-labels of proposals. --write replaces the shipped models.
+cues       fits the cue models, and scores the proposals' pseudo-labels. --write replaces the shipped models.
 constants  tries other values for the constants after them, and scores whole models.
 
 "Left out" is what a new user can expect: nothing of that data set was fitted to.

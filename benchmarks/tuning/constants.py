@@ -46,7 +46,7 @@ def gains(split: Split, runner: Runner) -> np.ndarray:
 
 
 def constant_rows(root: Path, runner: Runner) -> Iterator[tuple[object, ...]]:
-    """Each constant's best value over all sets, and what each set gains from the value that the others choose."""
+    """Each constant's best value over all sets, and what each set gains from the other sets' choice."""
     table = np.stack([gains(thinned(next(validation_splits(root, name))), runner) for name in SETS], axis=1)
     for (name, alternatives), by_set in zip(ALTERNATIVES.items(), table, strict=True):
         values, total = (attrgetter(name)(Params()), *alternatives), by_set.sum(axis=0)
