@@ -144,8 +144,12 @@ def _trained(
 
 
 def _model_in(out: Path) -> Model | None:
+    """The folder's model, if it had all its networks and its weights are still the same."""
     with suppress(TagmaskError):
-        return Model.load(out / MODEL)
+        if not OutputFolder(out).manifest.unavailable_networks:
+            model = Model.load(out / MODEL)
+            model.verify()
+            return model
     return None
 
 

@@ -169,7 +169,7 @@ class Training:
         raise InputError(fault, data.source)
 
     def stamp(self, data: Dataset, runner: Runner) -> str:
-        """A hash of all that the model depends on."""
+        """A hash of all that the model depends on, but for any earlier model."""
         digest = hashlib.sha256(repr((__version__, asdict(self), data.names, data.descriptions)).encode())
         labelled = [record for record in data.records if record.labels]
         for stamp in map_in_threads(lambda r: scene_stamp(r.fingerprint, r.labels), labelled, runner.jobs):

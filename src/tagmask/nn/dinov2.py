@@ -14,6 +14,7 @@ from tagmask.nn.weights import Weights
 
 MIDDLE_WIDTH = 192
 _MIDDLE_TAPS = 3
+_MOST_THREADS = 8  # each layer's graph has a pool of its own, and is too small for more
 BACKBONES = {
     "small": Weights(
         "facebook/dinov2-with-registers-small",
@@ -84,6 +85,7 @@ class Dinov2(ImageEncoder[Tokens]):
 
     def encode(self, rgb: np.ndarray, grid: Grid, threads: int = 1) -> Tokens:
         inputs = {"patches": self.patches(rgb, grid), "positions": self._positions(grid)}
+        threads = min(threads, _MOST_THREADS)
         taps, patches = [], np.s_[-grid[0] * grid[1] :]
         for layer in range(self._depth):
             stream, query, key, value, tap = self.run(f"step{layer}", inputs, threads)

@@ -12,7 +12,8 @@ from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic
 
-_CPU = (vars(config)["CPU_FEATURES"] or codegen.get_host_cpu_features()).split(",")
+_CHOSEN = vars(config)["CPU_FEATURES"]
+_CPU = (codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN).split(",")
 IS_FAST = "+avx2" in _CPU
 # A tile's sums fill three quarters of the CPU's vector registers.
 _LANES, _VECTORS = (16, 4) if "+avx512bw" in _CPU else (8, 2)

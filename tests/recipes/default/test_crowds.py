@@ -70,16 +70,16 @@ def test_a_model_of_colour_photos_never_does(model):
 
 
 def test_an_earlier_decoder_is_kept_until_much_more_is_drawn(model):
-    def again(count):
-        data = tagmask.Dataset.from_scenes([cells(seed, pairs=8 if seed < 2 else 3) for seed in range(count)])
+    def again(pairs):
+        data = tagmask.Dataset.from_scenes([cells(0), cells(1, pairs=pairs)])
         training = Training("default", model.recipe.settings, True, 0)
         state = training.run(data, Runner.create(1), earlier=model).recipe.state
         return [
             np.array_equal(state[name], model.recipe.state[name]) for name in ("decoder.stem", "photo.first")
         ]
 
-    assert again(3) == [True, False]
-    assert again(5) == [False, False]
+    assert again(10) == [True, False]
+    assert again(16) == [False, False]
 
 
 def with_leaf(seed):

@@ -28,8 +28,8 @@ def test_small_things_of_a_steady_size_fix_the_pixels_of_a_token():
 
 
 def test_small_things_at_any_distance_or_in_resized_pictures_fix_a_zoom():
-    assert chosen(35, 0.2, widths=(500, 1000, 3000), relative=True) == Scale(zoom=2)
-    assert chosen(35, 0.9) == Scale(zoom=2**1.5)  # many are far smaller than the median
+    assert chosen(39, 0.2, widths=(500, 1000, 3000), relative=True) == Scale(zoom=2)
+    assert chosen(33, 0.9) == Scale(zoom=2**1.5)  # many are far smaller than the median
 
 
 def test_one_measured_class_does_not_set_the_scale_of_many():

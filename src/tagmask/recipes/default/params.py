@@ -85,7 +85,7 @@ class DecoderParams:
     thin_below: float = 0.8  # tokens of width, for the lowest quartile of the classes
     steps: ByQuality = ByQuality(500, 1500, 3000)
     steps_an_object: int = 8
-    outgrown_by: float = 0.5  # of the objects that it learned from: so many more must be drawn to replace it
+    outgrown_by: float = 0.5  # the relative change in objects or scenes from which an earlier one is not kept
 
 
 @dataclass(frozen=True)

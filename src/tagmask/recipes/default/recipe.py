@@ -50,7 +50,7 @@ class DefaultRecipe(Recipe):
         return False
 
     def fit(self, records: Sequence[Record], runner: Runner) -> Fit:
-        from tagmask.recipes.default.train.cutting import cut_large
+        from tagmask.recipes.default.train.cutting import all_fit, cut_large
         from tagmask.recipes.default.train.drawn_photos import survey
         from tagmask.recipes.default.train.identifying import fit_identified, with_names
         from tagmask.recipes.default.train.pipeline import Trainer
@@ -66,6 +66,8 @@ class DefaultRecipe(Recipe):
         )
         trainer = Trainer(self.encoder, self.classes, (), self.params, self.seed, runner)
         earlier = self.earlier if isinstance(self.earlier, DefaultRecipe) else None
+        if earlier and not (earlier.classes == self.classes and all_fit(outlined, earlier.encoder)):
+            earlier = None
         scale = scale or (earlier.encoder.scale if earlier else scale_from_tags(trainer, outlined))
         if earlier and earlier.encoder.scale == scale:
             trainer = replace(trainer, earlier=earlier.heads)

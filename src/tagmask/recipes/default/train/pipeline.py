@@ -31,7 +31,7 @@ from tagmask.run.threads import serial_libraries
 
 _WITH_DECODER = (
     *("decoder.", "assembler.", "granularity.", "params"),
-    *("photo.projection", "photo.undrawn", "photo.empty_below", "photo.outgrown_at"),
+    *("photo.projection", "photo.undrawn", "photo.empty_below", "photo.learned_from"),
 )
 
 
@@ -67,7 +67,7 @@ class Trainer:
             return Fit({}, left_out=failed)
         state = self.fit(examples, assignment)
         unavailable: dict[str, str] = {}
-        if kept := self._earlier_decoder():
+        if kept := self._earlier_decoder(len(records)):
             state |= kept
         else:
             heads = Heads(state, self.classes)
@@ -119,9 +119,10 @@ class Trainer:
         if not needs_decoder(photos, len(set(self.classes) - {BACKGROUND}), self.params.decoder):
             return state
         heads = Heads(state, self.classes)
-        outgrown = count_objects(self.photos) + self.params.decoder.outgrown_by * count_objects(photos)
-        decoding = fit_decoding(photos, examples, heads, self.encoder, self.seed, self.runner)
-        return state | decoding | ({"photo.outgrown_at": np.array(outgrown)} if decoding else {})
+        if not (decoding := fit_decoding(photos, examples, heads, self.encoder, self.seed, self.runner)):
+            return state
+        amounts = np.array([count_objects(photos), *self._amounts(len(examples))])
+        return state | decoding | {"photo.learned_from": amounts}
 
     def assess(
         self,
@@ -141,12 +142,22 @@ class Trainer:
         suspects = suspect_tags([record.id for record in records], assignment.noise, tagged, self.classes)
         return Evidence(classes, tuple(s for s in suspects if s.name not in self.confined)), unavailable
 
-    def _earlier_decoder(self) -> Arrays:
-        """The earlier decoder and all that goes with it, unless the classes differ or much more is drawn."""
+    def _earlier_decoder(self, scenes: int) -> Arrays:
+        """The earlier decoder and all that goes with it, unless the labels have outgrown it."""
         state = self.earlier.state if self.earlier and self.earlier.classes == self.classes else {}
-        if count_objects(self.photos) >= state.get("photo.outgrown_at", 0):
+        if "photo.learned_from" not in state:
+            return {}
+        learned, *before = state["photo.learned_from"]
+        changes = np.subtract(self._amounts(scenes), before) / (learned, before[1], 1)
+        newly_drawn = any(np.isin(p.sizes.classes, state.get("photo.undrawn", ())).any() for p in self.photos)
+        if newly_drawn or (abs(changes) >= self.params.decoder.outgrown_by).any():
             return {}
         return {name: array for name, array in state.items() if name.startswith(_WITH_DECODER)}
+
+    def _amounts(self, scenes: int) -> tuple[int, int, bool]:
+        """The drawn objects, the scenes, and whether something is drawn, but nothing as an instance."""
+        only_classes = bool(self.photos) and not any(photo.told_apart for photo in self.photos)
+        return count_objects(self.photos), scenes, only_classes
 
     def _not_subjects(self, examples: Sequence[Example], assignment: Assignment) -> tuple[str, ...]:
         with serial_libraries:
