@@ -101,6 +101,7 @@ def offline(monkeypatch):
     monkeypatch.delenv("TAGMASK_SAM")
     monkeypatch.setattr(hub, "downloaded", lambda *arguments: {})
     monkeypatch.setattr(hub, "download", download)
+    monkeypatch.setattr(weights, "_failures", {})
     for name in ("_find", "_missing"):  # as in a new process
         monkeypatch.setattr(weights, name, cache(getattr(weights, name).__wrapped__))
 
