@@ -133,7 +133,8 @@ class Training:
         warn_of([Problem(str(gap), fatal=False) for gap in gaps if gap.kind != "untagged"])
         tried = [name for name in classes if name not in left_out]
         learner = kind(self.settings, tried, self.seed, gaps, data.descriptions)
-        learner.earlier, taught = earlier.recipe if earlier else None, data
+        learner.earlier = earlier.recipe if earlier else None
+        taught = data
         if isinstance(learner, DefaultRecipe):  # the papers' recipes learn as they were published
             taught = with_carried_labels(data, self.settings.quality, runner)
         fit = learner.fit([record for record in taught.records if record.labels], runner)

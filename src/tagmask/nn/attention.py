@@ -1,4 +1,4 @@
-"""Scaled dot-product attention in 16-bit integers. It is within about 0.1% of float32, in half the time."""
+"""Scaled dot-product attention in 16-bit integers. It is close to float32, and faster on x86."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial

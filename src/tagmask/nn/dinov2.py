@@ -101,6 +101,5 @@ class Dinov2(ImageEncoder[Tokens]):
     def _attend(self, query: np.ndarray, key: np.ndarray, value: np.ndarray, threads: int) -> np.ndarray:
         if IS_FAST:
             return attend(query, key, value, threads)
-        return self.run("attention", {"query": query[None], "key": key[None], "value": value[None]}, threads)[
-            0
-        ][0]
+        batch = {"query": query[None], "key": key[None], "value": value[None]}
+        return self.run("attention", batch, threads)[0][0]

@@ -14,9 +14,7 @@ class InferParams:
     vote: float = 0.75  # the share of the colour segments' vote in a pixel's probabilities
     colour_detail: bool = True
     reject_unfamiliar: bool = True  # a solid that is unlike every exemplar of its class is background
-    decoder_vote: float = (
-        0.4  # under a half, so that it cannot erase a thin thing that the decoder is sure of
-    )
+    decoder_vote: float = 0.4  # under a half, so it cannot erase a thin thing that the decoder is sure of
     decoder_shift: float = 0.3  # of the log odds; a decoder is surer of background than new photos warrant
     # With a decoder, an object stays if its score or the share of it that has the right class passes these.
     least_score: float = 0.12

@@ -1,7 +1,7 @@
 """Predicting from appearance: tokens, the vote of several segmentations, and colour detail."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -88,7 +88,7 @@ def voted(probabilities: np.ndarray, segmentations: Sequence[np.ndarray]) -> np.
     """(H, W, K) probabilities as their means over each pixel's segments, which may have another size."""
     regions = Regions.from_partitions(segmentations)
     if regions.atoms.shape != probabilities.shape[:2]:
-        regions = Regions(resample(regions.atoms, probabilities.shape[:2]), regions.members, regions.layers)
+        regions = replace(regions, atoms=resample(regions.atoms, probabilities.shape[:2]))
     means = regions.pool(regions.sum_atoms(probabilities)) / regions.sizes[:, None]
     return vote(regions, means).take(regions.atoms, axis=0)
 

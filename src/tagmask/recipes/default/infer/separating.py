@@ -80,13 +80,13 @@ def separate(
     rgb: np.ndarray, encoded: FeatureMap, logits: np.ndarray, heads: Heads, prior: Labels
 ) -> Separated:
     """Decode the photo, assemble its objects, and drop those that are probably false."""
-    decoded = heads.decoder(decoder_inputs(rgb, encoded, logits, heads), heads.allowed(prior))
-    params, segmentations = heads.params.infer, segment_colours(encoded)
+    decoder, params, segmentations = heads.decoder, heads.params.infer, segment_colours(encoded)
+    decoded = decoder(decoder_inputs(rgb, encoded, logits, heads), heads.allowed(prior))
     decoded = _with_vote(decoded, segmentations, params)
     basins = basins_of(decoded)
     objects = heads.assembler.assemble(Fragments.of(basins, decoded))
-    if undrawn := heads.decoder.undrawn:  # nothing has shown where one object of these classes ends
-        objects = objects.joined(np.array(undrawn))
+    if decoder.undrawn:  # nothing has shown where one object of these classes ends
+        objects = objects.joined(np.array(decoder.undrawn))
     scores, purities = heads.assembler.score(objects)
     kept = (scores > params.least_score) & (objects.areas > _LEAST_AREA)
     kept |= (purities > params.least_purity) & (objects.areas > _LEAST_PART)
