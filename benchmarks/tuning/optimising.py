@@ -47,7 +47,7 @@ class Batch:
     class_weights: np.ndarray
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+    def joined(cls, batches: Sequence[Batch]) -> Batch:
         """Each batch counts the same."""
         fields = {name: np.concatenate([vars(batch)[name] for batch in batches]) for name in vars(batches[0])}
         pairs = [len(batch.rows) for batch in batches]

@@ -49,7 +49,7 @@ class Task:
     def classes(self) -> tuple[str, ...]:
         return (BACKGROUND,) * self.background + self.data.names
 
-    def sample(self, variant: str, count: int, seed: int = 0, use: str = "tags") -> "Task":
+    def sample(self, variant: str, count: int, seed: int = 0, use: str = "tags") -> Task:
         """Some of the validation scenes."""
         numbers = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(self.validation))[:count])
         data = self.data.subset(numbers)

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from tagmask.errors import Problem, blame, unreadable
 from tagmask.labels import BACKGROUND, Labels
 from tagmask.scene import Scene
-from tagmask.util.once import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Record:
         scene.id, scene.labels = self.id, self.labels
         return scene
 
-    @once
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the content, found without decoding it where that can be done."""
         if self.content is None:
@@ -80,7 +80,7 @@ class Dataset:
     descriptions: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def from_scenes(cls, scenes: Iterable[Scene]) -> "Dataset":
+    def from_scenes(cls, scenes: Iterable[Scene]) -> Dataset:
         """From scenes in memory. Those with no ID are numbered."""
         records = [Record(s.id or f"{n:06d}", _Held(s), s.labels) for n, s in enumerate(scenes)]
         masks = [mask for r in records for mask in (r.labels.mask, r.labels.corrections) if mask is not None]
@@ -105,11 +105,11 @@ class Dataset:
     def __repr__(self) -> str:
         return f"Dataset({len(self)} scenes, {len(self.names)} classes)"
 
-    def subset(self, indices: Iterable[int]) -> "Dataset":
+    def subset(self, indices: Iterable[int]) -> Dataset:
         """The scenes at these positions."""
         return replace(self, records=[self.records[index] for index in indices])
 
-    def only(self, kinds: Collection[str]) -> "Dataset":
+    def only(self, kinds: Collection[str]) -> Dataset:
         """The same scenes with only these kinds of labels: "tags", "boxes" or "masks"."""
         return replace(self, records=[replace(r, labels=r.labels.only(kinds)) for r in self.records])
 

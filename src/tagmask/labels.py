@@ -76,7 +76,7 @@ class Mask:
             raise InputError("an instance map must hold whole numbers from 0 up")
         return instances.astype(np.int32, copy=False)
 
-    def loaded(self) -> "Mask":
+    def loaded(self) -> Mask:
         """This mask in memory."""
         values, instances = self.read(), self.read_instances()
         if instances is not None and instances.shape != values.shape:
@@ -138,7 +138,7 @@ class Labels:
             return None
         return frozenset(self.tags or ()) | {box.name for box in self.boxes or ()}
 
-    def only(self, kinds: Collection[str]) -> "Labels":
+    def only(self, kinds: Collection[str]) -> Labels:
         """These labels without the other kinds. Corrections always stay."""
         return replace(
             self,
@@ -147,7 +147,7 @@ class Labels:
             mask=self.mask if "masks" in kinds else None,
         )
 
-    def loaded(self) -> "Labels":
+    def loaded(self) -> Labels:
         """These labels with their masks in memory, so that using them again reads no file."""
         mask, corrections = (m and m.loaded() for m in (self.mask, self.corrections))
         return replace(self, mask=mask, corrections=corrections)

@@ -83,7 +83,7 @@ class Model:
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, backbone: str | PathLike[str] | None = None) -> "Model":
+    def load(cls, path: str | PathLike[str], *, backbone: str | PathLike[str] | None = None) -> Model:
         """Read a model file. `backbone` says where its weights are now, if they have moved."""
         path = Path(path)
         stored = read_model(path)

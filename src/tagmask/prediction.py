@@ -56,7 +56,7 @@ class Object:
         return fields
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Object":
+    def from_json(cls, fields: dict[str, Any]) -> Object:
         """The inverse of `to_json`."""
         box = tuple(fields["box"]) if "box" in fields else None
         centroid = np.array(fields["centroid"]) if "centroid" in fields else None

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from tagmask.util.jit import kernel
-from tagmask.util.once import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Regions:
         return int(self.members.shape[0])
 
     @classmethod
-    def from_partitions(cls, partitions: Sequence[np.ndarray]) -> "Regions":
+    def from_partitions(cls, partitions: Sequence[np.ndarray]) -> Regions:
         """Intersect label maps of one shape. Label -1 is in no region; unused labels are dropped.
 
         Regions are ordered by partition, then by label.
@@ -42,7 +42,7 @@ class Regions:
         return cls.from_table(*intersect(partitions))
 
     @classmethod
-    def of_atoms(cls, atoms: np.ndarray, count: int) -> "Regions":
+    def of_atoms(cls, atoms: np.ndarray, count: int) -> Regions:
         """One partition, whose labels 0 to `count` - 1 are the atoms and the regions alike."""
         members = sparse.csr_array(
             (np.ones(count, np.float32), np.arange(count), np.arange(count + 1)), (count, count)
@@ -50,7 +50,7 @@ class Regions:
         return cls(atoms.astype(np.int32, copy=False), members, np.zeros(count, np.int32))
 
     @classmethod
-    def from_table(cls, atoms: np.ndarray, table: np.ndarray) -> "Regions":
+    def from_table(cls, atoms: np.ndarray, table: np.ndarray) -> Regions:
         """From a (layers, atoms) table of each atom's label in each layer, -1 for none."""
         table = np.asarray(table, np.int64)
         layer, atom = np.nonzero(table >= 0)
@@ -63,7 +63,7 @@ class Regions:
         return cls(atoms, members, layer[order[starts]].astype(np.int32))
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Regions":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Regions:
         """The inverse of `to_arrays`."""
         layers, indices = arrays["layers"], arrays["indices"]
         parts = (np.ones(len(indices), np.float32), indices, arrays["indptr"])
@@ -84,12 +84,12 @@ class Regions:
     def atom_count(self) -> int:
         return int(self.members.shape[1])
 
-    @once
+    @cached_property
     def atom_sizes(self) -> np.ndarray:
         """(atoms,) sites in each atom."""
         return _sizes(self.atoms.ravel(), self.atom_count)
 
-    @once
+    @cached_property
     def sizes(self) -> np.ndarray:
         """(regions,) sites in each region."""
         return self.pool(self.atom_sizes)
@@ -129,7 +129,7 @@ class Regions:
         region_of[self.members.indices[held]] = rows[held]
         return region_of
 
-    def split(self, partition: np.ndarray) -> tuple["Regions", np.ndarray]:
+    def split(self, partition: np.ndarray) -> tuple[Regions, np.ndarray]:
         """The same regions on atoms that `partition` has cut further, and the old atom of each new one."""
         cut = np.where(self.atoms < 0, -1, partition)
         atoms, first_sites = _intersect(np.stack([self.atoms.ravel(), cut.ravel()], dtype=np.int32))

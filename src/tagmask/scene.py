@@ -3,6 +3,7 @@
 import hashlib
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,6 @@ from numpy.typing import ArrayLike
 from tagmask.errors import InputError
 from tagmask.labels import Labels
 from tagmask.limits import MAX_DISTANCE, MAX_PIXELS, MAX_POINTS, MIN_DISTANCE, MIN_EXTENT
-from tagmask.util.once import once
 
 _FAR = 1000  # metres; beyond this, float32 is coarser than a tenth of a millimetre
 
@@ -36,7 +36,7 @@ class Camera:
         if not np.isfinite([self.cx, self.cy]).all():
             raise InputError(f"the camera's cx and cy must be numbers, not {self.cx} and {self.cy}")
 
-    def resized(self, height: int, width: int) -> "Camera":
+    def resized(self, height: int, width: int) -> Camera:
         """The same view at another resolution."""
         sx, sy = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
@@ -115,7 +115,7 @@ class Scene:
             raise InputError("the cloud has no colour; save it with its rgb field", self.id or None)
         return self._rgb
 
-    @once
+    @cached_property
     def origin(self) -> np.ndarray:
         """(3,) metres: zero, or a place above a cloud whose own coordinates float32 could not hold."""
         if self.xyz is None or self.xyz.dtype == np.float32:
@@ -127,7 +127,7 @@ class Scene:
         """(*shape, 3) metres as they were given, for results. `points` is for computing."""
         return self.points if self.xyz is None else self.xyz
 
-    @once
+    @cached_property
     def points(self) -> np.ndarray:
         """(*shape, 3) float32 metres from `origin`, in the camera frame; NaN where invalid."""
         if self.xyz is not None:
@@ -136,7 +136,7 @@ class Scene:
             raise InputError("this needs depth and a camera, or a cloud, not a plain photo", self.id or None)
         return self.camera.backproject(self.depth)
 
-    @once
+    @cached_property
     def valid(self) -> np.ndarray:
         """(*shape,) bool: the sites that have a 3D point."""
         return ~np.isnan(self.points[..., 2] if self.depth is None else self.depth)
@@ -150,7 +150,7 @@ class Scene:
                 digest.update(array.data)
         return digest.hexdigest()
 
-    @once
+    @cached_property
     def median_depth(self) -> float:
         """In metres, over a sample of the readings. NaN if there are none."""
         found = np.empty(0) if self.depth is None else self.depth[self.valid]
@@ -183,7 +183,7 @@ class Scene:
                 f"Scenes must lie {MIN_DISTANCE:g} to {MAX_DISTANCE:g} m away"
             )
 
-    def resized(self, height: int, width: int) -> "Scene":
+    def resized(self, height: int, width: int) -> Scene:
         """A photo or depth frame at another resolution. Depth is sampled, never blended across an edge."""
         import cv2
 
@@ -201,7 +201,7 @@ class Scene:
             scene.camera = self.camera.resized(height, width)
         return scene
 
-    def capped(self, max_pixels: int) -> "Scene":
+    def capped(self, max_pixels: int) -> Scene:
         """The scene shrunk, if need be, to about `max_pixels`. A cloud is returned as it is."""
         return self if self.kind == "cloud" else self.resized(*capped_shape(self.shape, max_pixels))
 

@@ -33,7 +33,7 @@ class SuspectTag:
         return {"scene": self.scene, "class": self.name, "kind": self.kind, "score": self.score}
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "SuspectTag":
+    def from_json(cls, fields: dict[str, Any]) -> SuspectTag:
         """The inverse of `to_json`."""
         return cls(fields["scene"], fields["class"], fields["kind"], fields["score"])
 
@@ -63,7 +63,7 @@ class Trust:
         return {"classes": classes, "advice": list(self.advice)}
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Trust":
+    def from_json(cls, fields: dict[str, Any]) -> Trust:
         """The inverse of `to_json`."""
         classes = {name: Verdict(**verdict) for name, verdict in dict(fields["classes"]).items()}
         return cls(classes, tuple(map(str, fields["advice"])))

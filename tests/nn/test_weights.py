@@ -61,6 +61,12 @@ def hub(monkeypatch, tmp_path):
 PINNED = Weights("maker/net", "old", sha("first"), variable="TAGMASK_NET")
 
 
+def test_a_timeout_of_years_is_cut_to_what_a_socket_can_wait(hub, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    PINNED.find()
+    assert 60 <= huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31 / 1000
+
+
 def test_the_pinned_revision_downloads_once_with_its_size_said_and_telemetry_off(hub, caplog, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", False)
     caplog.set_level("INFO", "tagmask")

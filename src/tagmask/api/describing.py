@@ -33,10 +33,10 @@ class Extras:
     @classmethod
     def of(
         cls, formats: str | Iterable[str], ply: bool, segmentations: bool, pixel_size: str | None
-    ) -> "Extras":
+    ) -> Extras:
         return cls(check_formats(formats), bool(ply), bool(segmentations), PixelSize.parse(pixel_size))
 
-    def with_those_in(self, out: Path) -> "Extras":
+    def with_those_in(self, out: Path) -> Extras:
         """These, and those of the earlier run in `out` that the user has not deleted."""
         if (earlier := manifest_in(out)) is None:
             return self

@@ -85,7 +85,7 @@ def load(
     )
 
 
-def check(data: Data, *, use: Kinds = None, background: bool = True, jobs: int | None = None) -> "Findings":
+def check(data: Data, *, use: Kinds = None, background: bool = True, jobs: int | None = None) -> Findings:
     """What was understood of the data, and what is wrong with it. Training runs the same checks."""
     from tagmask.assess import checks
 

@@ -85,7 +85,7 @@ class Training:
     @classmethod
     def of(
         cls, recipe: str, settings: dict[str, Any], background: bool, seed: int, classes: Classes = None
-    ) -> "Training":
+    ) -> Training:
         if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
             raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}")
         if not hasattr(recipe_class(recipe).Settings, "names"):  # such a recipe never reads them

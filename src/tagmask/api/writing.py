@@ -141,7 +141,7 @@ class _Outlining:
 
 def _results(
     work: _Outlining, records: list[Record], runner: Runner, problems: dict[Problem, None]
-) -> Generator[SceneResult, None, None]:
+) -> Generator[SceneResult]:
     """The results of the good records. The others add to `problems`."""
     large = dict.fromkeys(record for record in records if is_spread(work.model, record))
     if others := [record for record in records if record not in large]:

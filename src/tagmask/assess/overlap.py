@@ -35,8 +35,8 @@ def overlap(truth: np.ndarray, segments: np.ndarray) -> Overlap:
     (objects, rows), (found, columns) = (
         np.unique(np.append(np.maximum(labels, -1), -1), return_inverse=True) for labels in (truth, segments)
     )
-    table = np.bincount((rows * len(found) + columns)[:-1], minlength=len(objects) * len(found))
-    table = table.reshape(len(objects), len(found))
+    counts = np.bincount((rows * len(found) + columns)[:-1], minlength=len(objects) * len(found))
+    table = counts.reshape(len(objects), len(found))
     shared, true_sizes, found_sizes = table[1:, 1:], table[1:].sum(axis=1), table[:, 1:].sum(axis=0)
     sizes = true_sizes[:, None] + found_sizes
     hits = shared[linear_sum_assignment(shared / sizes, maximize=True)].sum()

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def percent(part: np.ndarray | np.integer, whole: np.ndarray | np.integer) -> np.ndarray:
     """Of counts; NaN where `whole` is 0."""
     return np.where(whole > 0, 100 * part / np.maximum(whole, 1), np.nan)
 

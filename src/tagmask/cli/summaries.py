@@ -21,7 +21,7 @@ _SUSPECTS_SHOWN = 10
 _ITEMS_SHOWN = 40
 
 
-def print_demo(demo: "DemoScores") -> None:
+def print_demo(demo: DemoScores) -> None:
     """The demo's scores, and where its files are."""
     say("The scenes are synthetic. tagmask learned from their tags alone; their true masks score it.\n")
     rows = {"the tagged scenes": demo.labelled, "another room, without tags": demo.unseen}
@@ -35,7 +35,7 @@ def print_demo(demo: "DemoScores") -> None:
     say(f"To try correcting them: tagmask review {shlex.quote(str(demo.report.parent))}")
 
 
-def print_output(folder: "OutputFolder") -> None:
+def print_output(folder: OutputFolder) -> None:
     """The verdict on each class, if there is one, and where the results are."""
     from tagmask.results.folder import COUNTS_TABLE, OBJECTS_TABLE
 
@@ -54,7 +54,7 @@ def print_output(folder: "OutputFolder") -> None:
         say(f"To correct them: tagmask review {shlex.quote(str(folder.path))}")
 
 
-def print_inventory(found: "Inventory") -> None:
+def print_inventory(found: Inventory) -> None:
     """The objects that have a class, how many have none, and where the results are."""
     from tagmask.fusion.inventory import UNKNOWN
     from tagmask.results.folder import INVENTORY_TABLE
@@ -88,7 +88,7 @@ def print_trust(trust: dict[str, Any]) -> None:
             say(f"  {suspect['scene']}: {suspect['class']!r} may be {suspect['kind']}")
 
 
-def print_scores(scores: "Scores") -> None:
+def print_scores(scores: Scores) -> None:
     """A row for each class that is in the truth or the results, and the totals."""
     columns = (scores.classes, scores.ious, scores.accuracies, scores.boundary_ious, scores.sites.tolist())
     rows = [row for row in zip(*columns, strict=True) if not math.isnan(row[1])]
@@ -120,7 +120,7 @@ def print_scores(scores: "Scores") -> None:
         say(f"{name:24}{_cell(value):>6}")
 
 
-def print_findings(findings: "Findings") -> None:
+def print_findings(findings: Findings) -> None:
     """What `check` understood, the problems that are not fatal, and what the labels cannot teach."""
     kinds = [counted(count, _KIND_NAMES.get(kind, kind)) for kind, count in findings.scenes.items() if count]
     say(f"Scenes: {', '.join(kinds) or 'none'}")

@@ -29,7 +29,7 @@ class Pieces:
     parts: np.ndarray
 
     @classmethod
-    def of(cls, atoms: np.ndarray, classes: np.ndarray, parts: np.ndarray) -> "Pieces":
+    def of(cls, atoms: np.ndarray, classes: np.ndarray, parts: np.ndarray) -> Pieces:
         """One piece for each pair of a class and a part that the atoms have. Atom -1 is void."""
         pairs = np.append((parts.astype(np.int64) + 1) * 256 + classes, VOID)
         codes, piece_of = np.unique(pairs, return_inverse=True)
@@ -45,7 +45,7 @@ class Pieces:
         """(pieces,) sites in each."""
         return Regions.of_atoms(self.labels, len(self.classes)).atom_sizes
 
-    def painted(self, sites: np.ndarray, label: int) -> "Pieces":
+    def painted(self, sites: np.ndarray, label: int) -> Pieces:
         """With one more loose piece, of the class `label`, where the bool map `sites` is set."""
         labels = np.where(sites, np.int32(len(self.classes)), self.labels)
         return Pieces(labels, np.append(self.classes, np.uint8(label)), np.append(self.parts, -1))

@@ -47,7 +47,7 @@ class Mosaic:
         classes: Sequence[str],
         things: Sequence[tuple[str, float]],
         new_image: NewImage,
-    ) -> "Mosaic":
+    ) -> Mosaic:
         """From blocks that cover `shape` once. The runs' IDs count `things`, a name and a score, from 1."""
         mask, confidence = new_image(shape, np.uint8), new_image(shape, np.uint8)
         areas, placed = np.zeros(len(things) + 1, np.int64), []

@@ -38,17 +38,17 @@ class LabelMaps:
     ids: np.ndarray
 
     @classmethod
-    def filled(cls, shape: tuple[int, ...], value: int = VOID) -> "LabelMaps":
+    def filled(cls, shape: tuple[int, ...], value: int = VOID) -> LabelMaps:
         return cls(np.full(shape, value, np.uint8), np.zeros(shape, np.uint16))
 
     @classmethod
-    def of(cls, mask: Mask, classes: Sequence[str]) -> "LabelMaps":
+    def of(cls, mask: Mask, classes: Sequence[str]) -> LabelMaps:
         """`classes` begin with background."""
         values, ids = mask.indices(classes), mask.read_instances()
         return cls(values, ((0 if ids is None else ids) * has_object(values)).astype(np.uint16))
 
     @classmethod
-    def found(cls, result: Segmentation, classes: Sequence[str]) -> "LabelMaps":
+    def found(cls, result: Segmentation, classes: Sequence[str]) -> LabelMaps:
         """A model's objects are numbered down from the highest ID, out of the way of a user's."""
         maps = cls.of(Mask(result.mask, result.classes, result.instances), classes)
         return cls(maps.values, -maps.ids)

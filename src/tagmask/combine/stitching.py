@@ -101,7 +101,7 @@ class _View:
     cut: np.ndarray
 
     @classmethod
-    def of(cls, arrays: dict[str, np.ndarray], tile: Tile, shape: tuple[int, ...], offset: int) -> "_View":
+    def of(cls, arrays: dict[str, np.ndarray], tile: Tile, shape: tuple[int, ...], offset: int) -> _View:
         runs, labels = Runs(*arrays["runs"]), arrays["labels"]
         areas, seen = (np.bincount(r.ids, r.lengths, len(labels)) for r in (runs.within(tile.core), runs))
         cut = np.zeros(len(labels), bool)

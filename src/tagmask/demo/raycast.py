@@ -21,7 +21,7 @@ class View:
     axes: np.ndarray
 
     @classmethod
-    def towards(cls, camera: Camera, eye: np.ndarray, target: np.ndarray) -> "View":
+    def towards(cls, camera: Camera, eye: np.ndarray, target: np.ndarray) -> View:
         """A level camera that looks at `target`, which must not be straight below it."""
         forward = (target - eye) / np.linalg.norm(target - eye)
         right = np.cross(forward, (0, 0, 1))

@@ -38,7 +38,7 @@ class Solid:
     center: Vector = (0.0, 0.0, 0.0)
     yaw: float = 0.0
 
-    def standing(self, x: float, y: float, z: float, yaw: float = 0.0) -> "Solid":
+    def standing(self, x: float, y: float, z: float, yaw: float = 0.0) -> Solid:
         """The same solid with the middle of its base at x, y, z."""
         return replace(self, center=(x, y, z + self.size[2] / 2), yaw=yaw)
 

@@ -47,7 +47,7 @@ def checked_pose(pose: object) -> np.ndarray:
     """A (4, 4) or (3, 4) matrix as an exactly rigid (4, 4) one; an `InputError` if it is not nearly so."""
     try:
         matrix = np.array(pose, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"a pose must be a 4x4 matrix of numbers, not {type(pose).__name__}") from None
     if matrix.shape == (3, 4):
         matrix = np.vstack([matrix, (0, 0, 0, 1)])

@@ -1,5 +1,6 @@
 """DepthView: what odometry keeps of a depth frame, and the registration of one view to another."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +10,6 @@ from tagmask.fusion.alignment import Agreement, agreement, align
 from tagmask.fusion.keypoints import Keypoints, find_keypoints, match_motion
 from tagmask.fusion.pyramid import build_pyramid
 from tagmask.scene import Scene, capped_shape
-from tagmask.util.once import once
 
 _KEYPOINT_PIXELS = 400 * 300
 _LEAST_READINGS = 0.03  # of the pixels
@@ -43,15 +43,15 @@ class DepthView:
         self.distance = float(np.median(readings)) if len(readings) > _LEAST_READINGS * depth.size else 0.0
         self._colours = np.ascontiguousarray(scene.rgb[::8, ::8])
 
-    @once
+    @cached_property
     def corners(self) -> Keypoints:
         return find_keypoints(self._grey, self._depth, self._camera, thorough=False)
 
-    @once
+    @cached_property
     def blobs(self) -> Keypoints:
         return find_keypoints(self._grey, self._depth, self._camera, thorough=True)
 
-    @once
+    @cached_property
     def signature(self) -> np.ndarray:
         """A unit vector, near to those of views of the same place: the colours in each quarter."""
         rows = np.array_split(self._colours, 2)
@@ -60,12 +60,12 @@ class DepthView:
         counts = np.append(counts, counts.sum(axis=0))
         return np.sqrt(counts / max(counts.sum(), 1))
 
-    def fit(self, target: "DepthView", motion: np.ndarray) -> Agreement:
+    def fit(self, target: DepthView, motion: np.ndarray) -> Agreement:
         """How well the views agree, if `motion` takes points from this camera frame to the target's."""
         level = min(1, len(self.levels) - 1, len(target.levels) - 1)
         return agreement(self.levels[level], target.levels[level], motion)
 
-    def register(self, target: "DepthView", guess: np.ndarray | None, effort: int = 2) -> Registration | None:
+    def register(self, target: DepthView, guess: np.ndarray | None, effort: int = 2) -> Registration | None:
         """The motion from this camera frame to the target's, or `None` if none makes the views agree.
 
         Dense alignment starts from the (4, 4) `guess`. Unless that is a clear fit, it starts again from ORB

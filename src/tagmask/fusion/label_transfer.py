@@ -133,4 +133,4 @@ def _grown(pixels: np.ndarray, frame: Observation, near: np.ndarray) -> np.ndarr
     inside |= joins[frame.segments]
     _, patches, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
     sizes = stats[:, cv2.CC_STAT_AREA]
-    return inside & (sizes > _FLECK * sizes[1:].max())[patches]
+    return inside & (sizes > _FLECK * sizes[1:].max())[np.asarray(patches, np.int32)]

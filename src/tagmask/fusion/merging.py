@@ -4,13 +4,13 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from tagmask.fusion.observation import NO_CLASS
 from tagmask.fusion.parts import Bond, Bonds, Part, pair
 from tagmask.util.jit import kernel
-from tagmask.util.once import once
 
 _NAMED = 0.5  # the share of the votes that must give an object a class
 # The share of the views that must see two touching parts of one class as one: if they are unlike, as a cap's
@@ -54,27 +54,27 @@ class Group:
         )
         self.gone = self.main.remains is not None
 
-    @once
+    @cached_property
     def _shares(self) -> np.ndarray:
         sizes = [max(part.points, 1) for part in self.current]
         return np.array(sizes) / sum(sizes)
 
-    @once
+    @cached_property
     def centre(self) -> np.ndarray:
         if len(self.current) == 1:
             return self.main.centre
         return self._shares @ np.array([part.centre for part in self.current])
 
-    @once
+    @cached_property
     def place(self) -> list[float]:
         """`centre` as plain numbers, which are quicker for comparing each two objects of a class."""
         return self.centre.tolist()
 
-    @once
+    @cached_property
     def colour(self) -> np.ndarray:
         return self._shares @ np.array([part.colour for part in self.current])
 
-    @once
+    @cached_property
     def scatter(self) -> np.ndarray:
         """(3, 3) the covariance of its points."""
         if len(self.current) == 1:
@@ -83,12 +83,12 @@ class Group:
         scatters = np.array([part.scatter for part in self.current]) + offsets[:, :, None] * offsets[:, None]
         return (self._shares @ scatters.reshape(-1, 9)).reshape(3, 3)
 
-    @once
+    @cached_property
     def spreads(self) -> list[float]:
         """The standard deviations of its points along their principal axes, in metres."""
         return [max(variance, 0) ** 0.5 for variance in np.linalg.eigvalsh(self.scatter).tolist()]
 
-    @once
+    @cached_property
     def radius(self) -> float:
         return self.main.radius if len(self.current) == 1 else max(float(self.scatter.trace()), 0) ** 0.5
 
@@ -103,7 +103,7 @@ class Group:
         """The mean over its views of the score of its class; with none, the share that gave it none."""
         return float(sum(part.scores[self.label] for part in self.parts) / max(self.votes.sum(), 1e-9))
 
-    def resembles(self, other: "Group") -> bool:
+    def resembles(self, other: Group) -> bool:
         """Whether the two have about the same size and colour."""
         smaller, larger = sorted((self.radius, other.radius))
         return larger <= _ALIKE * smaller and bool(np.linalg.norm(self.colour - other.colour) < _COLOUR)

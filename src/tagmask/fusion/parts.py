@@ -55,7 +55,7 @@ class Bond:
     apart: float = 0.0
     touching: float = 0.0
 
-    def __add__(self, other: "Bond") -> "Bond":
+    def __add__(self, other: Bond) -> Bond:
         return Bond(self.together + other.together, self.apart + other.apart, self.touching + other.touching)
 
 

@@ -95,7 +95,7 @@ class PointMap:
         )
         self.add(transform(pose, xyz), rgb, targets.take(rows), 1)
 
-    def absorb(self, other: "PointMap", motion: np.ndarray) -> None:
+    def absorb(self, other: PointMap, motion: np.ndarray) -> None:
         """Take in another map's points, given the (4, 4) motion from its world frame to this one's."""
         self.add(transform(motion, other.xyz), other.rgb, other.owners, other.weights)
 

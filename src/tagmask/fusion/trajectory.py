@@ -80,7 +80,7 @@ def given_trajectory(
 
 
 def _completed(
-    views: Iterable[DepthView | None], poses: Sequence[np.ndarray | None], checker: "_Worlds"
+    views: Iterable[DepthView | None], poses: Sequence[np.ndarray | None], checker: _Worlds
 ) -> Trajectory:
     given = np.array([pose is not None for pose in poses])
     filled = np.array([np.eye(4) if pose is None else pose for pose in poses])

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tagmask.errors import InputError, check_choice
-from tagmask.util.once import once
 
 if TYPE_CHECKING:  # `--help` imports this module, and must not wait for numpy
     from tagmask.io.cameras.calibration import Calibration
@@ -25,7 +25,7 @@ def _flag(kind: type, metavar: str | None, help: str) -> dict[str, Any]:
 class ReadOptions:
     """What the files cannot say for themselves. A run stores it, to read its data again."""
 
-    camera: "CameraLike" = field(
+    camera: CameraLike = field(
         default=None, metadata=_flag(Path, "FILE", "The camera of depth frames, if not beside them.")
     )
     intrinsics: str | None = field(
@@ -80,21 +80,21 @@ class ReadOptions:
                 check_choice(option.name, str(value), choices)
         try:
             b"a".decode(self.encoding or "ascii", "ignore")
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise InputError(f"there is no encoding {self.encoding!r}; name one such as cp1250") from None
         if not isinstance(self.step, Integral) or self.step < 1:
             raise InputError(f"step must be at least 1, and a whole number, not {self.step!r}")
 
     @classmethod
-    def of(cls, **keywords: Any) -> "ReadOptions":
+    def of(cls, **keywords: Any) -> ReadOptions:
         """From a caller's keywords, which may be misspelt."""
         names = [option.name for option in fields(cls)]
         for name in sorted(keywords.keys() - names):
             raise InputError(f"{name!r} is not a reading option; they are {', '.join(names)}")
         return cls(**keywords)
 
-    @once
-    def calibration(self) -> "Calibration":
+    @cached_property
+    def calibration(self) -> Calibration:
         """What `camera`, `intrinsics` and `depth_scale` say together. The numbers outrank the file."""
         from tagmask.io.cameras.camera_formats import camera_from_flags
 

@@ -1,7 +1,7 @@
 """What the image encoders share: a picture is stretched to a grid of square patches, a token each."""
 
 from abc import abstractmethod
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -9,11 +9,10 @@ from PIL import Image
 
 from tagmask.nn.runtime import Network
 
-Encoded = TypeVar("Encoded")
 Grid = tuple[int, int]
 
 
-class ImageEncoder(Network, Generic[Encoded]):
+class ImageEncoder[Encoded](Network):
     """A network that takes pictures of any size. Callers choose a grid of tokens, and never a patch size."""
 
     PATCH: ClassVar[int]

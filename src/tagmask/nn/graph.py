@@ -112,7 +112,7 @@ class RotatedStream:
         self.into = self.rotation - self.rotation.mean(axis=0)
 
     @classmethod
-    def keeping_means(cls, width: int) -> "RotatedStream":
+    def keeping_means(cls, width: int) -> RotatedStream:
         """For a stream that is also read without a layer norm: nothing is centred, and layer norms stay."""
         normal = np.full(width, width**-0.5) - np.eye(width)[0]
         mirror = np.eye(width) - 2 * np.outer(normal, normal) / (

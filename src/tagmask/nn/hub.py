@@ -8,6 +8,8 @@ from typing import Any
 
 from tagmask.errors import TagmaskError
 
+_LONGEST_WAIT = 24 * 3600  # seconds; a timeout of years, meant as "never", overflows in the hub's HTTP client
+
 
 def is_repository_name(name: str) -> bool:
     try:
@@ -46,7 +48,9 @@ def _history(repository: str) -> Iterator[str]:
 
 def _client() -> Any:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import huggingface_hub.constants
+    import huggingface_hub
+    from huggingface_hub import constants
 
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # the program may have imported it already
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # the program may have imported it already
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     return huggingface_hub

@@ -68,9 +68,8 @@ class SiglipText(Network):
         """The (width,) embedding of a text. What follows its first 63 tokens is ignored."""
         from safetensors import safe_open
 
-        ids, order = np.unique(
-            _tokenizer(TOKENIZER.find().path).encode(text.lower()).ids, return_inverse=True
-        )
+        *words, end = _tokenizer(TOKENIZER.find().path).encode(text.lower()).ids  # padded by the tokenizer
+        ids, order = np.unique([*words[: TEXT_TOKENS - 1], end], return_inverse=True)
         with safe_open(WEIGHTS.find().path, "numpy") as file:
             table = file.get_slice(_TOKEN_TABLE)
             rows = np.vstack([table[row : row + 1] for row in ids.tolist()], dtype=np.float32)
@@ -82,6 +81,4 @@ def _tokenizer(path: Path) -> Any:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(path))
-    tokenizer.enable_padding(length=TEXT_TOKENS)
-    tokenizer.enable_truncation(TEXT_TOKENS)
-    return tokenizer
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # version 1 has this step

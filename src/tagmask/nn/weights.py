@@ -17,7 +17,7 @@ from tagmask.errors import InputError, TagmaskError
 OFF = "off"
 
 _finding = threading.RLock()
-_failures: dict[tuple["Weights", str | None], str] = {}  # why each could not be had
+_failures: dict[tuple[Weights, str | None], str] = {}  # why each could not be had
 
 
 class WeightsUnavailableError(TagmaskError):

@@ -16,7 +16,7 @@ RECIPES = {
 }
 
 
-def recipe_class(name: str) -> "type[Recipe]":
+def recipe_class(name: str) -> type[Recipe]:
     """The recipe with this name."""
     if name not in RECIPES:
         raise InputError(f"there is no recipe {name!r}; the recipes are {', '.join(RECIPES)}")

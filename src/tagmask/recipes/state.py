@@ -1,7 +1,7 @@
 """A recipe's parts, and fitted learners, as the plain named arrays that a model file holds."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -12,9 +12,6 @@ class Storable(Protocol):
     @property
     def fitted_names(self) -> Sequence[str]:
         """The attributes that predicting needs."""
-
-
-Learner = TypeVar("Learner", bound=Storable)
 
 
 def as_part(part: str, arrays: Arrays) -> Arrays:
@@ -33,7 +30,7 @@ def fitted_arrays(learner: Storable) -> Arrays:
     return {name: np.array(getattr(learner, name), order="C") for name in learner.fitted_names}
 
 
-def restored(learner: Learner, arrays: Arrays) -> Learner:
+def restored[Learner: Storable](learner: Learner, arrays: Arrays) -> Learner:
     """The inverse of `fitted_arrays`, given a new learner with the same settings."""
     for name in learner.fitted_names:
         setattr(learner, name, arrays[name])

@@ -43,7 +43,7 @@ class Canvas:
     project: Callable[[np.ndarray], np.ndarray] | None
 
     @classmethod
-    def of(cls, scene: Scene, side: int) -> "Canvas":
+    def of(cls, scene: Scene, side: int) -> Canvas:
         """A picture whose longer side is `side` pixels, or less for a smaller image."""
         if scene.kind == "cloud":
             return _cloud_canvas(scene, side)
@@ -57,7 +57,7 @@ class Canvas:
         return cls(rgb, _sites(scene.shape, (height, width)), scene.shape, project)
 
     @classmethod
-    def of_record(cls, record: Record, side: int) -> "Canvas":
+    def of_record(cls, record: Record, side: int) -> Canvas:
         """As `of`. A very large TIFF is not decoded whole."""
         if isinstance(record.reader, Photo):
             windows = Windows(record)

@@ -34,7 +34,7 @@ class FloorPlan:
     bar: tuple[float, float]
 
     @classmethod
-    def of(cls, cloud: FusedCloud, items: Sequence[Item], poses: np.ndarray) -> "FloorPlan":
+    def of(cls, cloud: FusedCloud, items: Sequence[Item], poses: np.ndarray) -> FloorPlan:
         """Framed on the named items, those beside them, and the (N, 4, 4) camera-to-world poses."""
         up = cloud.up if cloud.up.any() else -poses[0, :3, 1]
         eyes = poses[:: 1 + len(poses) // _PATH_POINTS, :3, 3]

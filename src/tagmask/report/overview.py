@@ -63,7 +63,7 @@ class Overview:
     suspects: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, folder: OutputFolder, data: Dataset) -> "Overview":
+    def of(cls, folder: OutputFolder, data: Dataset) -> Overview:
         """Summarise the results in `folder`."""
         trust = folder.trust or {}
         risks, verdicts = trust.get("scenes", {}), trust.get("classes", {})

@@ -96,7 +96,7 @@ class OutputFolder:
         """Where a path of the manifest is now, if the project has been moved or copied."""
         return relocated(path, self.path, self.manifest.relative_paths)
 
-    def read(self, scene_id: str) -> "Segmentation":
+    def read(self, scene_id: str) -> Segmentation:
         """One scene's result. Confidence comes back in steps of 1/255.
 
         Past `MAX_PIXELS`, its three images are `LazyImage`s, of which a slice reads only that window.
@@ -116,7 +116,7 @@ class OutputFolder:
         mask = self._layer("masks", scene_id)
         return mask if mask.dtype == np.uint8 else mask.astype(np.uint8)
 
-    def objects(self, scene_id: str) -> "list[Object]":
+    def objects(self, scene_id: str) -> list[Object]:
         """One scene's objects."""
         from tagmask.prediction import Object
 
@@ -129,7 +129,7 @@ class OutputFolder:
             try:
                 if line.strip():
                     lines[json.loads(line)["scene"]].append(line)
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 raise InputError("the line is damaged", self.path / OBJECTS, number) from None
         return lines
 

@@ -76,7 +76,7 @@ class Manifest:
     problems: list[str] = field(default_factory=list)
 
     @classmethod
-    def from_json(cls, run: dict[str, Any]) -> "Manifest":
+    def from_json(cls, run: dict[str, Any]) -> Manifest:
         """The inverse of `to_text`. Keys that a later release has added are passed over."""
         for each in fields(cls):
             if each.name not in run:
@@ -89,7 +89,7 @@ class Manifest:
         known = {each.name: run[each.name] for each in fields(cls) if each.name in run}
         try:
             known["model"] = ModelIdentity(run["model"]["sha256"], run["model"]["provenance"])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InputError("is damaged: 'model' lacks its hash or provenance") from None
         return cls(**known)
 

@@ -45,9 +45,7 @@ def encode_result(
     return files
 
 
-def encode_tiffs(
-    scene_id: str, images: "Sequence[TiledTiff]", place: Georeference | None
-) -> dict[str, bytes]:
+def encode_tiffs(scene_id: str, images: Sequence[TiledTiff], place: Georeference | None) -> dict[str, bytes]:
     """The files of a mask, its confidence and its instances."""
     return {
         f"{folder}/{scene_id}.tif": image.encode(place, PALETTE if folder == "masks" else None)

@@ -63,7 +63,7 @@ class Tracks(NamedTuple):
         return replace(scene, columns=scene.columns | column, distinct=self.distinct)
 
 
-def measure(result: "Segmentation", has_pixels: bool, pixel_size: PixelSize | None = None) -> Measures:
+def measure(result: Segmentation, has_pixels: bool, pixel_size: PixelSize | None = None) -> Measures:
     """The measures of one scene's objects and classes."""
     objects = result.objects
     ids = [found.id for found in objects]
@@ -147,7 +147,7 @@ def _scaled(values: Sequence[Any], scale: float | None, power: int) -> list[str 
     return [f"{value * scale**power:.10g}" for value in values]
 
 
-def _in_space(found: "Object") -> list[float | None]:
+def _in_space(found: Object) -> list[float | None]:
     if found.centroid is None or found.box3d is None:
         return [None] * len(_IN_SPACE)
     return [round(float(value), 6) for value in (*found.centroid, *sorted(found.box3d.size, reverse=True))]

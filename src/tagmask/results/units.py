@@ -20,7 +20,7 @@ class PixelSize:
     unit: str
 
     @classmethod
-    def parse(cls, text: str | None) -> "PixelSize | None":
+    def parse(cls, text: str | None) -> PixelSize | None:
         """From text such as "0.5mm" or "0.25 µm/px"."""
         if text is None:
             return None
@@ -34,7 +34,7 @@ class PixelSize:
         )
 
     @classmethod
-    def of_sides(cls, metres: tuple[float, float] | None) -> "PixelSize | None":
+    def of_sides(cls, metres: tuple[float, float] | None) -> PixelSize | None:
         """From the width and height that a file states, in a unit that suits them. `None` unless square."""
         if metres is None or not math.isclose(*metres, rel_tol=0.002):
             return None

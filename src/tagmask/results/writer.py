@@ -110,7 +110,7 @@ class OutputWriter:
             risk=result.risk,
         )
 
-    def read_objects(self, scene_id: str) -> "tuple[np.ndarray, list[Object]]":
+    def read_objects(self, scene_id: str) -> tuple[np.ndarray, list[Object]]:
         """The instance map and the objects of an image that is written."""
         from tagmask.prediction import Object
 

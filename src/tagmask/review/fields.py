@@ -32,7 +32,7 @@ def numbers(name: str, *shape: int) -> Any:
         return None
     try:
         values = np.array(given, float).reshape(shape)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         abort(400, f"the request's {name} has the wrong shape")
     if not (np.abs(values) < _FARTHEST).all():
         abort(400, f"the request's {name} is out of range")

@@ -2,14 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
-State = TypeVar("State")
 _STEPS = 1000
 
 
 @dataclass(frozen=True)
-class Step(Generic[State]):
+class Step[State]:
     """One edit: all that was saved of a scene before it, and after."""
 
     scene_id: str
@@ -17,7 +15,7 @@ class Step(Generic[State]):
     after: State
 
 
-class History(Generic[State]):
+class History[State]:
     """The last of `done` is the next to be undone, and the last of `undone` the next to be redone."""
 
     def __init__(self) -> None:

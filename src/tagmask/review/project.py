@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,6 @@ from tagmask.review.following import RenamedResults, TableWatch
 from tagmask.review.suggestions import inferred_tags
 from tagmask.run.cache import Cache
 from tagmask.scene import Scene
-from tagmask.util.once import once
 
 Tags = frozenset[str] | None
 
@@ -105,7 +104,7 @@ class Project:
         header = self.corrections.header()
         self.corrections.write_header(replace(header, labels=header.labels or self._sample, **changes))
 
-    @once
+    @cached_property
     def _model(self) -> Model:
         return model_of(self.folder)
 

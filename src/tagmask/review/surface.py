@@ -1,12 +1,13 @@
 """Surface: the picture on which a scene is edited. Places on it are x and y, from its corner."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
 from tagmask.nn.sam2_prompts import Corners, Point
 from tagmask.report.canvas import Canvas
 from tagmask.scene import Scene
-from tagmask.util.once import once
 
 PHOTO_SIDE = 2048
 _CLOUD_SIDE = 1280
@@ -20,7 +21,7 @@ class Surface:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.is_cloud = scene, scene.kind == "cloud"
 
-    @once
+    @cached_property
     def canvas(self) -> Canvas:
         """What is sent to the page, which for a large photo has fewer pixels."""
         return Canvas.of(self.scene, _CLOUD_SIDE if self.is_cloud else PHOTO_SIDE)
@@ -67,7 +68,7 @@ class Surface:
         size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
         return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
 
-    @once
+    @cached_property
     def _places(self) -> tuple[np.ndarray, np.ndarray]:
         """Each point's pixel, and whether it is near the point that is seen there."""
         assert self.canvas.project is not None

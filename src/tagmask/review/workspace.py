@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from secrets import token_hex
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tagmask.errors import InputError
 from tagmask.io.discovery.scene_index import fold
 from tagmask.report.canvas import Canvas
 from tagmask.review.class_list import ClassList, typed_name
-from tagmask.review.history import History, State, Step
+from tagmask.review.history import History, Step
 from tagmask.review.surface import Surface
 
 Json = dict[str, Any]
@@ -23,7 +23,7 @@ Json = dict[str, Any]
 THUMBNAIL_SIDE = 400
 
 
-class Workspace(ABC, Generic[State]):
+class Workspace[State](ABC):
     """Scenes in the order that they are shown, their tags, and the classes. Hold `lock` to change anything.
 
     A `State` is all that is saved of one scene.

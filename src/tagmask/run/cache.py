@@ -64,7 +64,7 @@ class Cache:
         self._warned = False
 
     @classmethod
-    def default(cls) -> "Cache":
+    def default(cls) -> Cache:
         """The cache that TAGMASK_CACHE and TAGMASK_CACHE_GB describe."""
         size = os.environ.get("TAGMASK_CACHE_GB") or DEFAULT_GIGABYTES
         try:

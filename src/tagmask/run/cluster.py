@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from secrets import token_hex
-from typing import Any, TypeVar
+from typing import Any
 
 from tagmask.dataset import Record
 from tagmask.errors import InputError, TagmaskError
@@ -24,14 +24,13 @@ try:
 except ImportError:
     raise TagmaskError(needs_extra("--cluster", "cluster")) from None
 
-Result = TypeVar("Result")
 
 _LOST = (CancelledError, distributed.comm.CommClosedError)
 _CONNECT_SECONDS = 10
 _SCENES_PER_THREAD = 4
 
 
-def map_on_cluster(
+def map_on_cluster[Result](
     work: Callable[[Cache, Record], Result], records: Sequence[Record], address: str, cached: bool
 ) -> Iterator[Result]:
     """`work(cache, record)` for each record, in order. Each worker uses its own machine's cache."""
@@ -81,7 +80,7 @@ def _without_tracebacks() -> Iterator[None]:
         log.removeFilter(plain)
 
 
-def _connect(address: str) -> "distributed.Client":
+def _connect(address: str) -> distributed.Client:
     if not address.strip():  # dask would start a cluster of its own
         raise InputError("--cluster needs the scheduler's address, such as tcp://host:8786")
     try:
@@ -95,7 +94,7 @@ def _connect(address: str) -> "distributed.Client":
 class _Window:
     """How many scenes may be in flight. It follows the cluster as workers come and go."""
 
-    def __init__(self, client: "distributed.Client", address: str) -> None:
+    def __init__(self, client: distributed.Client, address: str) -> None:
         self._client, self._address = client, address
         self._threads = -1
         self._asked = -float("inf")

@@ -2,9 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 def someone_is_watching() -> bool:
@@ -12,7 +9,7 @@ def someone_is_watching() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def with_progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+def with_progress[Item](items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
     """The items, counted by a bar that goes when they end."""
     from rich import progress
     from rich.console import Console

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
 
 from tagmask.dataset import Record
 from tagmask.errors import InputError, Problem
@@ -12,8 +11,6 @@ from tagmask.run.cache import Cache, SceneCache
 from tagmask.run.memory import memory_blamed_on
 from tagmask.run.progress import someone_is_watching, with_progress
 from tagmask.run.threads import map_in_threads, usable_cores
-
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -33,12 +30,12 @@ class Runner:
             raise InputError(f"jobs must be at least 1, not {self.jobs}")
 
     @classmethod
-    def create(cls, jobs: int | None = None, cache: bool = True, cluster: str | None = None) -> "Runner":
+    def create(cls, jobs: int | None = None, cache: bool = True, cluster: str | None = None) -> Runner:
         """The runner that the options of a command describe. By default it uses every core."""
         store = Cache.default() if cache else Cache(None)
         return cls(store, usable_cores() if jobs is None else jobs, cluster, someone_is_watching())
 
-    def map(
+    def map[Result](
         self, work: Callable[[Record, SceneCache], Result], records: Sequence[Record], description: str
     ) -> Iterator[Result]:
         """`work(record, cached)` for each record, in order. `work` must be safe in threads, and picklable.
@@ -56,9 +53,9 @@ class Runner:
         if problems:
             raise InputError(dict.fromkeys(problems))
 
-    def attempt(
+    def attempt[Result](
         self, work: Callable[[Record, SceneCache], Result], records: Sequence[Record], description: str
-    ) -> Generator[Result | InputError, None, None]:
+    ) -> Generator[Result | InputError]:
         """As `map`, but a record with bad input gives its `InputError` in place of a result."""
         guarded = partial(_guarded, work, 1 if self.cluster else min(self.jobs, len(records)))
         if self.cluster is None:
@@ -69,12 +66,12 @@ class Runner:
             outcomes = map_on_cluster(guarded, records, self.cluster, self.cache.folder is not None)
         yield from self.shown(outcomes, len(records), description)
 
-    def shown(self, items: Iterator[Result], total: int, description: str) -> Iterator[Result]:
+    def shown[Result](self, items: Iterator[Result], total: int, description: str) -> Iterator[Result]:
         """The items, counted by a progress bar if this runner shows any."""
         return with_progress(items, total, description) if self.progress else items
 
 
-def _guarded(
+def _guarded[Result](
     work: Callable[[Record, SceneCache], Result], at_once: int, cache: Cache, record: Record
 ) -> Result | InputError:
     try:

@@ -10,11 +10,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # versions 2 and 1
@@ -39,7 +34,7 @@ def threads_per_call() -> int:
     return getattr(_worker, "threads", None) or usable_cores()
 
 
-def in_order(
+def in_order[Item, Result](
     submit: Callable[[Item], Future],
     items: Iterable[Item],
     window: Callable[[], int],
@@ -65,7 +60,9 @@ def in_order(
         yield from oldest()
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
+def map_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
     """`function` of each item, in order. If the reader stops, running calls end and no other begins."""
     with serial_libraries:
         share = max(1, jobs // max(1, len(items)))

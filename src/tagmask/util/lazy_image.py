@@ -25,7 +25,7 @@ class LazyImage:
     def size(self) -> int:
         return self.shape[0] * self.shape[1]
 
-    def converted(self, convert: Callable[[np.ndarray], np.ndarray]) -> "LazyImage":
+    def converted(self, convert: Callable[[np.ndarray], np.ndarray]) -> LazyImage:
         """With a function of each value in its place."""
         dtype = convert(np.zeros((1, 1), self.dtype)).dtype
         return LazyImage(self.shape, dtype, lambda window: convert(self[window]))

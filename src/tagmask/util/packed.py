@@ -15,7 +15,7 @@ class Packed:
     dtype: np.dtype
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Packed":
+    def of(cls, values: np.ndarray) -> Packed:
         return cls(zlib.compress(values.tobytes(), 1), values.shape, values.dtype)
 
     def __call__(self) -> np.ndarray:

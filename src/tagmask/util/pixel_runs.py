@@ -19,7 +19,7 @@ class Runs(NamedTuple):
     right: np.ndarray
 
     @classmethod
-    def of_window(cls, ids: np.ndarray, window: Window) -> "Runs":
+    def of_window(cls, ids: np.ndarray, window: Window) -> Runs:
         """Those above 0, in reading order, of a map that shows `window` of a picture."""
         flat = np.pad(ids, ((0, 0), (1, 1))).ravel()
         starts = np.flatnonzero(flat[1:] != flat[:-1]) + 1
@@ -31,27 +31,27 @@ class Runs(NamedTuple):
         return cls(*(part.astype(np.int32) for part in parts))
 
     @classmethod
-    def of(cls, instances: Any) -> "Runs":
+    def of(cls, instances: Any) -> Runs:
         """Those of an array or a `LazyImage`, `by_object`."""
         return cls.joined(cls.of_window(instances[w], w) for w in blocks(instances.shape)).by_object()
 
     @classmethod
-    def joined(cls, parts: Iterable["Runs"]) -> "Runs":
+    def joined(cls, parts: Iterable[Runs]) -> Runs:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def lengths(self) -> np.ndarray:
         return self.right - self.left
 
-    def take(self, which: np.ndarray | slice) -> "Runs":
+    def take(self, which: np.ndarray | slice) -> Runs:
         return Runs(*(values[which] for values in self))
 
-    def renumbered(self, numbers: np.ndarray) -> "Runs":
+    def renumbered(self, numbers: np.ndarray) -> Runs:
         """With `numbers[id]` for each ID, and without the runs for which that is 0."""
         runs = self._replace(ids=numbers.astype(np.int32, copy=False)[self.ids])
         return runs.take(runs.ids > 0)
 
-    def within(self, window: Window) -> "Runs":
+    def within(self, window: Window) -> Runs:
         """Their parts inside the window."""
         rows, columns = window
         runs = self.take((self.y >= rows.start) & (self.y < rows.stop))
@@ -67,7 +67,7 @@ class Runs(NamedTuple):
         steps[row_starts + runs.right] -= runs.ids
         return np.cumsum(steps, out=steps)[:-1].reshape(height, width)
 
-    def by_object(self) -> "Runs":
+    def by_object(self) -> Runs:
         """Sorted by ID, row and column, with those that meet end to end made one."""
         starts, ends, _ = self.positions()
         order = np.argsort(starts, kind="stable")
@@ -81,7 +81,7 @@ class Runs(NamedTuple):
         lines = (self.ids.astype(np.int64) * (int(self.y.max(initial=0)) + 2) + self.y) * stride
         return lines + self.left, lines + self.right, stride
 
-    def batches(self) -> Iterator["Runs"]:
+    def batches(self) -> Iterator[Runs]:
         """Of runs that are `by_object`: some whole objects at a time, so that temporary arrays stay small."""
         start = 0
         while start < len(self.ids):

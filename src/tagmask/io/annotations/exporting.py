@@ -34,7 +34,7 @@ def export(
     out: Path | str,
     classes: Sequence[str],
     category_ids: Mapping[str, int],
-    results: Iterable[tuple[Record, "Segmentation"]],
+    results: Iterable[tuple[Record, Segmentation]],
 ) -> None:
     """Write `out`/FORMAT for each format, with the images. Only one result is held at a time.
 

@@ -45,7 +45,7 @@ class Legend:
     source: Path | None = None
 
     @classmethod
-    def of(cls, *names: str, source: Path | None = None) -> "Legend":
+    def of(cls, *names: str, source: Path | None = None) -> Legend:
         """Value N means the Nth name."""
         return cls(names, tuple(range(len(names))), source=source)
 
@@ -54,7 +54,7 @@ class Legend:
         """The classes, without background and void."""
         return tuple(name for name in dict.fromkeys(self.names) if name not in (BACKGROUND, IGNORE))
 
-    def with_void(self) -> "Legend":
+    def with_void(self) -> Legend:
         """This legend, with the classes that are called `void` or `ignore` made void."""
         void = void_names(self.names)
         return replace(self, names=tuple(IGNORE if name in void else name for name in self.names))

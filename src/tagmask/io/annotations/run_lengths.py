@@ -39,7 +39,7 @@ class RunLengths:
             )
 
     @classmethod
-    def of(cls, patch: np.ndarray, left: int = 0, top: int = 0) -> "RunLengths":
+    def of(cls, patch: np.ndarray, left: int = 0, top: int = 0) -> RunLengths:
         """From an (H, W) bool patch whose first pixel lies at `left`, `top`."""
         changes = np.flatnonzero(np.diff(patch.ravel(), prepend=False))
         return cls(np.diff(changes, prepend=0, append=patch.size), patch.shape[1], len(patch), left, top)
@@ -70,7 +70,7 @@ def decode_coco_counts(text: str, width: int, height: int) -> np.ndarray:
     check_size(width, height)
     try:
         return np.array(toUncompressedRLE([{"size": [height, width], "counts": text}])[0]["counts"], np.int64)
-    except (ValueError, RuntimeError, OverflowError):
+    except ValueError, RuntimeError, OverflowError:
         raise InputError("the compressed run lengths of a mask are damaged") from None
 
 
@@ -82,7 +82,7 @@ def decode_bitmap(encoded: str) -> np.ndarray:
             if image.has_transparency_data:
                 return np.asarray(image.convert("RGBA"))[..., 3] > 127
             return np.asarray(image.convert("L")) > 0
-    except (OSError, SyntaxError, Image.DecompressionBombError):
+    except OSError, SyntaxError, Image.DecompressionBombError:
         raise InputError("the picture of a mask is damaged") from None
 
 

@@ -47,7 +47,7 @@ class Calibration:
     def has_intrinsics(self) -> bool:
         return None not in (self.fx, self.fy, self.cx, self.cy)
 
-    def over(self, other: "Calibration") -> "Calibration":
+    def over(self, other: Calibration) -> Calibration:
         """This calibration, with its gaps filled from `other`. Whole intrinsics keep their own image size."""
         if self.has_intrinsics:
             return replace(self, depth_scale=self.depth_scale or other.depth_scale)

@@ -191,7 +191,7 @@ def _number(value: Any, name: str) -> float | None:
         raise InputError(f"the camera's {name} must be a number, not a {type(value).__name__}")
     try:
         return None if value is None else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"the camera's {name} must be a number such as 525.5, not {value!r:.40}") from None
 
 

@@ -18,6 +18,6 @@ def read_listing(path: Path) -> dict[Path, float]:
         if words := line.partition("#")[0].strip().split(maxsplit=1):
             try:
                 times[path.parent / words[1].replace("\\", "/")] = float(words[0])
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 raise InputError("a line must be a time in seconds, then a file name", path, number) from None
     return times

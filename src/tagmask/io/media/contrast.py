@@ -53,13 +53,13 @@ class Contrast:
         return ", ".join(part for part in parts if part)
 
     @classmethod
-    def parse(cls, bands: Any = None, contrast: Any = None) -> "Contrast":
+    def parse(cls, bands: Any = None, contrast: Any = None) -> Contrast:
         """From `--bands` and `--contrast`, as text or numbers, or from what `to_json` gave."""
         try:
             chosen = np.array(bands.split(",") if isinstance(bands, str) else bands or (), float).ravel()
             if len(chosen) > 3 or not all(band >= 1 and band.is_integer() for band in chosen):
                 raise ValueError
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"--bands takes one to three numbers from 1 up, such as 4,3,2, not {bands!r}"
             ) from None
@@ -71,7 +71,7 @@ class Contrast:
                 each.size and np.isfinite(each).all() and (np.diff(each) > 0).all() for each in ranges
             ):
                 raise ValueError
-        except (TypeError, ValueError, KeyError):
+        except TypeError, ValueError, KeyError:
             raise InputError(f"--contrast takes LOW,HIGH, such as 0,4095, not {contrast!r}") from None
         return cls(tuple(map(int, chosen)), tuple(map(_as_range, ranges)))
 
@@ -80,7 +80,7 @@ class Contrast:
         ranges = [np.array(each).tolist() for each in self.ranges]
         return {"bands": list(self.bands), "contrast": ranges} if self else {}
 
-    def fit(self, rasters: Iterable[Raster]) -> "Contrast":
+    def fit(self, rasters: Iterable[Raster]) -> Contrast:
         """With the ranges that hold these pictures' values, less hot pixels and fill values."""
         spans = [span for raster in rasters if (span := self._span(raster))]
         groups: list[list[_Span]] = []
@@ -93,7 +93,7 @@ class Contrast:
         ranges = (_rounded(_union(group)) for group in groups if not _are_dim_frames(group, groups))
         return replace(self, ranges=tuple(dict.fromkeys(ranges)), fitted=True)
 
-    def settled(self, raster: Raster) -> "Contrast":
+    def settled(self, raster: Raster) -> Contrast:
         """With only this picture's range: the closest, or its own if that would show next to nothing."""
         if raster.values.dtype == np.uint8:
             return self
@@ -141,7 +141,7 @@ class Contrast:
         self.check_bands(count)
         return raster.values[..., [band - 1 for band in self.bands]]
 
-    def _span(self, raster: Raster) -> "_Span | None":
+    def _span(self, raster: Raster) -> _Span | None:
         shown = self._shown(raster)
         # Red, green and blue share a range, which keeps their balance.
         tied = raster.colour and max(self.bands, default=0) <= 3

@@ -36,7 +36,7 @@ class Header(NamedTuple):
     whole: bool = False
     sample: int = 0
     deep: bool = False
-    plane: "Plane | None" = None
+    plane: Plane | None = None
 
     @property
     def stored_size(self) -> Size:
@@ -81,7 +81,7 @@ def read_headers(path: Path) -> list[Header]:
         return [Header(size, turn, whole, sample, is_deep(image, head))]
 
 
-def _of_plane(plane: "Plane", sample: int) -> Header:
+def _of_plane(plane: Plane, sample: int) -> Header:
     size = turn_size((plane.width, plane.height), plane.orientation)
     return Header(size, plane.orientation, True, sample, not plane.plain, plane)
 
@@ -116,6 +116,6 @@ def _jpeg_size(head: bytes) -> Size | None:
         return None
     try:
         height, width, *_ = decode_jpeg_header(head)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
     return (width, height) if height > 0 < width else None

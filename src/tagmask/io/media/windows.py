@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from tagmask.io.media.contrast import Contrast
 from tagmask.io.media.photos import Photo, header_of
 from tagmask.io.media.tiff.geotiff import Georeference, PixelSize, read_georeference, read_pixel_size
 from tagmask.scene import capped_shape
-from tagmask.util.once import once
 from tagmask.util.tiling import BLOCK
 
 
@@ -61,12 +61,12 @@ class Windows:
             raise ValueError(f"{window} is no window of a picture of shape {self.shape}")
         return self._rgb(self._tiff, rows.start, rows.stop, columns.start, columns.stop)
 
-    @once
+    @cached_property
     def georeference(self) -> Georeference | None:
         """Where a GeoTIFF lies."""
         return self._tiff and read_georeference(self._tiff.pages[0])
 
-    @once
+    @cached_property
     def pixel_size(self) -> PixelSize | None:
         """A pixel's width and height in metres, if the file states them."""
         return self._tiff and read_pixel_size(self._tiff.file, self._tiff.pages[0])
@@ -95,11 +95,11 @@ class Windows:
                 part[:] = cv2.resize(block, part.shape[1::-1], interpolation=cv2.INTER_AREA)
         return cv2.resize(reduced, (width, height), interpolation=cv2.INTER_AREA)
 
-    @once
+    @cached_property
     def _whole(self) -> np.ndarray:
         return self.record.read().rgb
 
-    @once
+    @cached_property
     def _contrast(self) -> Contrast:
         photo = self.record.reader
         assert isinstance(photo, Photo)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from tagmask.io.discovery.tum import read_listing
 from tagmask.io.media.ros.bags import bag_messages, frame_header
 from tagmask.io.poses.pose_files import read_bop_poses, read_matrix, read_tum_trajectory
 from tagmask.io.poses.transforms import ODOMETRY_TYPE, TF_TYPES, TransformTree, seconds
-
-Content = TypeVar("Content")
 
 _FOLDERS = ("poses", "pose")
 _TUM_POSES = "groundtruth.txt"
@@ -49,7 +47,7 @@ class PoseLookup:
         finders = (self._in_folder, self._beside, self._in_tum, self._in_bop, self._in_bag)
         return next(filter(None, (find(record) for find in finders)), None)
 
-    def _once(self, read: Callable[[Path], Content], path: Path) -> Content:
+    def _once[Content](self, read: Callable[[Path], Content], path: Path) -> Content:
         if (read, path) not in self._read:
             try:
                 self._read[read, path] = read(path)

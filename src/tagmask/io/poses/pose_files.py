@@ -38,7 +38,7 @@ def read_bop_poses(path: Path) -> dict[int, np.ndarray]:
                 rotation = np.array(camera["cam_R_w2c"], float).reshape(3, 3).T
                 position = -rotation @ np.array(camera["cam_t_w2c"], float).reshape(3) / 1000
                 poses[int(number)] = np.column_stack([rotation, position])
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise InputError("each cam_R_w2c must have 9 numbers, and a cam_t_w2c with 3", path) from None
     return poses
 

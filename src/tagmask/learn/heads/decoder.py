@@ -7,6 +7,7 @@ object the cell lies, as StarDist does (Schmidt et al. 2018).
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,7 +15,6 @@ from scipy.special import expit, log_softmax, softmax
 
 from tagmask.learn.heads.autodiff import Map, Tape, depth_to_space, space_to_depth
 from tagmask.util.arrays import as_float32, unit
-from tagmask.util.once import once
 from tagmask.util.tiling import Window, grown, scaled, tiles, within
 
 PIXELS = 8
@@ -56,10 +56,10 @@ class DecoderInputs:
     def grid(self) -> tuple[int, ...]:
         return self.tokens.shape[:2]
 
-    def __getitem__(self, window: Window) -> "DecoderInputs":
+    def __getitem__(self, window: Window) -> DecoderInputs:
         return DecoderInputs(self.tokens[window], self.logits[window], self.pixels[scaled(window, PIXELS)])
 
-    def compact(self) -> "DecoderInputs":
+    def compact(self) -> DecoderInputs:
         """A copy in float16."""
         return DecoderInputs(*(each.astype(np.float16) for each in vars(self).values()))
 
@@ -90,7 +90,7 @@ class Decoded:
     def object_classes(self) -> np.ndarray:
         return self.contenders[int(self.background) :]
 
-    @once
+    @cached_property
     def object_probabilities(self) -> np.ndarray:
         """(H, W, 1 + objects): of no object, and of each of `object_classes`."""
         return self.probabilities if self.background else np.pad(self.probabilities, ((0, 0), (0, 0), (1, 0)))
@@ -141,7 +141,7 @@ class Decoder:
         window: Window,
         contenders: np.ndarray,
         dropout: np.ndarray | float = 1.0,
-    ) -> "Pass":
+    ) -> Pass:
         """Decode the tokens in `window`, with the rest of `inputs` as context."""
         logits = as_float32(inputs.logits)
         coarse = _interpolated(logits[..., contenders], window)

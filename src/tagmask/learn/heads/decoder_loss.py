@@ -38,7 +38,7 @@ class DecoderTargets:
     geometry: np.ndarray
 
     @classmethod
-    def of(cls, mask: np.ndarray, instances: np.ndarray) -> "DecoderTargets":
+    def of(cls, mask: np.ndarray, instances: np.ndarray) -> DecoderTargets:
         geometry = np.zeros((*mask.shape, 6), np.float32)
         for number, window in enumerate(ndimage.find_objects(instances), 1):
             if window is not None:
@@ -54,11 +54,11 @@ class DecoderTargets:
         geometry[..., 5] *= np.ptp(space_to_depth(instances[..., None]), axis=2) == 0
         return cls(mask, instances, geometry.astype(np.float16))
 
-    def __getitem__(self, window: Window) -> "DecoderTargets":
+    def __getitem__(self, window: Window) -> DecoderTargets:
         pixels = scaled(window, PIXELS)
         return DecoderTargets(self.mask[pixels], self.instances[pixels], self.geometry[scaled(window, CELLS)])
 
-    def compact(self) -> "DecoderTargets":
+    def compact(self) -> DecoderTargets:
         """A copy, which does not keep the rest of the picture in memory."""
         return DecoderTargets(*(each.copy() for each in vars(self).values()))
 

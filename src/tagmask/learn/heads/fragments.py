@@ -1,12 +1,12 @@
 """Fragments of objects, with measures that add up when fragments are merged."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from tagmask.learn.heads.decoder import Decoded
-from tagmask.util.once import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Fragments:
     owners: np.ndarray
 
     @classmethod
-    def of(cls, basins: np.ndarray, decoded: Decoded) -> "Fragments":
+    def of(cls, basins: np.ndarray, decoded: Decoded) -> Fragments:
         """From (H, W) `basins`, which are numbered from 0, with -1 where there is no object."""
         y, x = np.nonzero(basins >= 0)
         numbers, depth = basins[y, x], decoded.depth[y, x]
@@ -60,7 +60,7 @@ class Fragments:
     def __len__(self) -> int:
         return len(self.sums)
 
-    def merged(self, into: np.ndarray) -> "Fragments":
+    def merged(self, into: np.ndarray) -> Fragments:
         """Fragments with the same value in `into` become one."""
         kept, into = np.unique(into, return_inverse=True)
         count, pairs = len(kept), np.sort(into[self.pairs], axis=1)
@@ -75,7 +75,7 @@ class Fragments:
             into[self.owners],
         )
 
-    def joined(self, classes: np.ndarray) -> "Fragments":
+    def joined(self, classes: np.ndarray) -> Fragments:
         """Fragments that touch become one, if they have the same one of `classes`."""
         from scipy.sparse.csgraph import connected_components
 
@@ -86,7 +86,7 @@ class Fragments:
         graph = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), (len(self), len(self)))
         return self.merged(connected_components(graph, directed=False)[1])
 
-    def with_pairs(self, pairs: np.ndarray) -> "Fragments":
+    def with_pairs(self, pairs: np.ndarray) -> Fragments:
         """These fragments with further `pairs`, which need not touch."""
         borders = np.pad(self.borders, ((0, len(pairs)), (0, 0)))
         return replace(self, pairs=np.vstack([self.pairs, pairs]), borders=borders).merged(
@@ -105,12 +105,12 @@ class Fragments:
     def depths(self) -> np.ndarray:
         return self.maxima[:, 4]
 
-    @once
+    @cached_property
     def boxes(self) -> np.ndarray:
         """(n, 4) x0, y0, x1, y1 around each fragment."""
         return self.maxima[:, :4] * [-1, -1, 1, 1]
 
-    @once
+    @cached_property
     def predicted_boxes(self) -> np.ndarray:
         """(n, 4) around the whole object that each takes itself to be part of."""
         boxes = self.sums[:, 2:6] / self.sums[:, :1]
@@ -122,12 +122,12 @@ class Fragments:
         variances = (self.sums[:, 6:10] / self.sums[:, :1] - self.predicted_boxes**2).clip(0)
         return np.sqrt(variances.mean(axis=1) / (self.boxes[:, 2:] - self.boxes[:, :2]).prod(axis=1))
 
-    @once
+    @cached_property
     def probabilities(self) -> np.ndarray:
         """(n, K), of no object and of each of `classes`."""
         return self.sums[:, 10:] / self.sums[:, :1]
 
-    @once
+    @cached_property
     def labels(self) -> np.ndarray:
         """(n,) the likeliest class."""
         return self.classes[self.probabilities[:, 1:].argmax(axis=1)]

@@ -34,7 +34,7 @@ class Bags:
     spread: np.ndarray
 
     @classmethod
-    def stack(cls, bags: Sequence[np.ndarray], scale: bool) -> "Bags":
+    def stack(cls, bags: Sequence[np.ndarray], scale: bool) -> Bags:
         """One centred copy, perhaps scaled to unit variance. Rounding to float32 comes last."""
         bounds = np.cumsum([0, *map(len, bags)])
         mean = sum(bag.sum(axis=0, dtype=np.float64) for bag in bags) / bounds[-1]
@@ -131,7 +131,7 @@ def _checked_rows(values: ArrayLike, name: str) -> np.ndarray:
     try:
         rows = np.asarray(values)
         rows = rows if rows.dtype.kind in "biuf" else rows.astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be an (instances, features) array of numbers") from None
     if rows.ndim != 2:
         raise InputError(f"{name} has the shape {rows.shape}, but must be an (instances, features) array")

@@ -42,7 +42,7 @@ class CueModel:
         return {"cues": cues, "bias": rounded(self.first[-1]), "second": rounded(self.second)}
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "CueModel":
+    def from_json(cls, fields: Mapping[str, Any]) -> CueModel:
         rows = np.array([*fields["cues"].values()], np.float32)
         first = np.vstack([rows[:, 2:], fields["bias"]], dtype=np.float32)
         return cls(tuple(fields["cues"]), rows[:, :2], first, np.array(fields["second"], np.float32))

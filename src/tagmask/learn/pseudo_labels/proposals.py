@@ -1,12 +1,12 @@
 """One scene as the default learner sees it: weighted proposals, and what the labels say of them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from tagmask.supervision import Group, Supervision
-from tagmask.util.once import once
 
 DRAWN_WEIGHT = 7.0
 
@@ -31,7 +31,7 @@ class OwnClasses:
     complete: bool
 
     @classmethod
-    def of(cls, supervision: Supervision) -> "OwnClasses":
+    def of(cls, supervision: Supervision) -> OwnClasses:
         allowed = supervision.allowed if supervision.complete else supervision.drawn > 0
         labels = np.flatnonzero(allowed.any(axis=0))
         drawn = supervision.drawn[:, labels]
@@ -42,7 +42,7 @@ class OwnClasses:
         drawn /= np.maximum(drawn.sum(axis=1, keepdims=True), np.float32(1e-9))
         return cls(labels, allowed[:, labels], drawn, tuple(groups), supervision.complete)
 
-    def subset(self, rows: np.ndarray) -> "OwnClasses":
+    def subset(self, rows: np.ndarray) -> OwnClasses:
         """Some of the rows, without the groups."""
         return OwnClasses(self.labels, self.allowed[rows], self.drawn[rows], (), self.complete)
 
@@ -62,7 +62,7 @@ class OwnClasses:
         parts = (values.ravel(), np.tile(self.labels, rows), columns * np.arange(rows + 1))
         return sparse.csr_array(parts, (rows, classes), np.float32)
 
-    @once
+    @cached_property
     def settled(self) -> np.ndarray:
         """(n,) bool: the proposals that a mask speaks of."""
         return np.any(self.drawn, axis=1)

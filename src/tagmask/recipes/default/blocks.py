@@ -18,12 +18,12 @@ class Features:
     widths: Mapping[str, int]
 
     @classmethod
-    def of(cls, **blocks: np.ndarray) -> "Features":
+    def of(cls, **blocks: np.ndarray) -> Features:
         """Join (n, width) blocks side by side."""
         return cls(np.hstack([*blocks.values()]), {name: block.shape[1] for name, block in blocks.items()})
 
     @classmethod
-    def stacked(cls, parts: Iterable["Features"]) -> "Features":
+    def stacked(cls, parts: Iterable[Features]) -> Features:
         """Join the rows of features that have the same blocks."""
         parts = list(parts)
         return cls(np.vstack([part.values for part in parts]), parts[0].widths)
@@ -41,13 +41,13 @@ class Features:
         ends = np.cumsum([*self.widths.values()]).tolist()
         return dict(zip(self.widths, map(slice, [0, *ends], ends), strict=True))
 
-    def select(self, names: Iterable[str]) -> "Features":
+    def select(self, names: Iterable[str]) -> Features:
         """These blocks alone, in this order."""
         names = list(names)
         return self if names == list(self.widths) else Features.of(**{name: self[name] for name in names})
 
-    def rows(self, rows: np.ndarray | slice) -> "Features":
+    def rows(self, rows: np.ndarray | slice) -> Features:
         return Features(self.values[rows], self.widths)
 
-    def astype(self, dtype: type) -> "Features":
+    def astype(self, dtype: type) -> Features:
         return Features(self.values.astype(dtype), self.widths)

@@ -46,7 +46,7 @@ class FeatureMap:
     attention: np.ndarray
     fine: np.ndarray
     shape: tuple[int, ...]
-    overview: "FeatureMap | None" = None
+    overview: FeatureMap | None = None
 
     @property
     def grid(self) -> tuple[int, ...]:

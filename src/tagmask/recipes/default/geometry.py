@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from tagmask.run.cache import Arrays, SceneCache
 from tagmask.scene import Scene
 from tagmask.segment.solids import find_solids
 from tagmask.util.arrays import as_float32
-from tagmask.util.once import once
 
 OBJECTS = 0  # the layer
 SOLIDS = "solids"  # the key in the cache
@@ -38,7 +38,7 @@ class Geometry:
     features: Features
     shape: tuple[int, ...]
 
-    @once
+    @cached_property
     def owners(self) -> np.ndarray:
         """(regions,) the object that each region is, or is a surface of."""
         return np.concatenate([np.arange(len(self.support)), self.regions.partition(OBJECTS)])

@@ -1,6 +1,7 @@
 """What a default model has learned: a head for each kind of input."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from tagmask.recipes.default.params import Params
 from tagmask.recipes.state import part_of
 from tagmask.run.cache import Arrays
 from tagmask.util.arrays import as_float32
-from tagmask.util.once import once
 
 # Models of format 1 do not store the names of the blocks that their heads read.
 _FORMAT_1_BLOCKS = {
@@ -41,7 +41,7 @@ class Heads:
     state: Arrays
     classes: tuple[str, ...]
 
-    @once
+    @cached_property
     def params(self) -> Params:
         return Params.from_state(self.state)
 

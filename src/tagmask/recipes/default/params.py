@@ -135,7 +135,7 @@ class Params:
         """Those of "photo", "solid" or "cloud"."""
         return getattr(self, kind)
 
-    def changed(self, changes: Mapping[str, Any]) -> "Params":
+    def changed(self, changes: Mapping[str, Any]) -> Params:
         """A copy with other values at dotted paths, such as `{"targets.bias": 0}`."""
         params = self
         for path, value in changes.items():
@@ -147,7 +147,7 @@ class Params:
         return {"params": np.array(json.dumps(asdict(self)).encode())}
 
     @classmethod
-    def from_state(cls, state: Arrays) -> "Params":
+    def from_state(cls, state: Arrays) -> Params:
         """Those that a model was trained with. Names that this version lacks are ignored."""
         try:
             return (
@@ -155,7 +155,7 @@ class Params:
                 if "params" in state
                 else _restored(cls(), {"infer": FORMAT_1})
             )
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError("the model's parameters are damaged; copy it again, or train again") from None
 
 

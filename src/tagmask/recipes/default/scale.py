@@ -51,7 +51,7 @@ class Scale:
     stride: float = 0.0
 
     @classmethod
-    def parse(cls, text: str) -> "Scale | None":
+    def parse(cls, text: str) -> Scale | None:
         """From "2x" or "16px". "auto" gives `None`."""
         if text == "auto":
             return None
@@ -67,7 +67,7 @@ class Scale:
         )
 
     @classmethod
-    def from_state(cls, state: Arrays) -> "Scale":
+    def from_state(cls, state: Arrays) -> Scale:
         return cls(*state["scale"].tolist()) if "scale" in state else cls()
 
     def to_state(self) -> Arrays:

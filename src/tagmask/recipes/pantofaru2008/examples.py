@@ -23,7 +23,7 @@ class Examples:
     areas: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         return cls(*map(np.concatenate, zip(*((p.features, p.targets, p.areas) for p in parts), strict=True)))
 
 

@@ -38,7 +38,7 @@ class Vocabularies:
     sift: np.ndarray
 
     @classmethod
-    def learn(cls, records: Sequence[Record], runner: Runner, seed: int = 0) -> "Vocabularies":
+    def learn(cls, records: Sequence[Record], runner: Runner, seed: int = 0) -> Vocabularies:
         """From descriptors sampled across the photos. No label is read."""
         chosen = np.random.default_rng(seed).permutation(len(records))[:_VOCABULARY_PHOTOS]
         work = partial(_sample_descriptors, _VOCABULARY_SAMPLES // len(chosen), seed)
@@ -65,7 +65,7 @@ class DescribedPhoto:
     context: np.ndarray
 
     @classmethod
-    def of(cls, scene: Scene, vocabularies: Vocabularies, cached: SceneCache = no_cache) -> "DescribedPhoto":
+    def of(cls, scene: Scene, vocabularies: Vocabularies, cached: SceneCache = no_cache) -> DescribedPhoto:
         """Segment and describe a photo. New vocabularies do not make the cache segment it again."""
         rgb = working_photo(scene)
         regions = photo_regions(rgb, cached)

@@ -29,14 +29,14 @@ class Header:
     order: list[str] = field(default_factory=list)
 
     @classmethod
-    def from_json(cls, fields: Any) -> "Header":
+    def from_json(cls, fields: Any) -> Header:
         try:
             if fields["format"] > FORMAT:
                 raise InputError(
                     f"these corrections have the newer format {fields['format']}; update tagmask"
                 )
             return cls(**fields | {"labels": fields["labels"] and LabelSample(**fields["labels"])})
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InputError("is damaged; remove it, and it is made again") from None
 
 
@@ -55,8 +55,8 @@ class SceneNote:
     done: list[int] | None = None
 
     @classmethod
-    def from_json(cls, fields: Any) -> "SceneNote":
+    def from_json(cls, fields: Any) -> SceneNote:
         try:
             return cls(**fields | {"picture": fields["picture"] and Signature(**fields["picture"])})
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InputError("is damaged; remove it, and it is made again") from None

@@ -19,7 +19,7 @@ class LabelSample:
     scenes: dict[str, list[str]]
 
     @classmethod
-    def of(cls, names: Iterable[str], listed: Listings) -> "LabelSample":
+    def of(cls, names: Iterable[str], listed: Listings) -> LabelSample:
         members = defaultdict(list)
         for scene_id, classes in listed.items():
             for name in classes:

@@ -35,7 +35,7 @@ class Signature:
     content: str
 
     @classmethod
-    def of(cls, record: Record, scene: Scene) -> "Signature":
+    def of(cls, record: Record, scene: Scene) -> Signature:
         return cls(file_hash(record), file_size(record), list(scene.shape), _content(scene))
 
     def is_file_of(self, record: Record) -> bool:

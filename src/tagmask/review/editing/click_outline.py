@@ -26,7 +26,7 @@ class Draft:
 
     prompt: Prompt
     inside: np.ndarray
-    readings: tuple["Draft", ...] = ()
+    readings: tuple[Draft, ...] = ()
 
 
 def from_box(sam: Sam2, embedding: Embedding, box: Corners) -> Draft:

@@ -3,13 +3,13 @@
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tagmask.combine.overlaying import LabelMaps, has_object, overlay, slivers, unused_ids
 from tagmask.errors import InputError
 from tagmask.labels import VOID, Mask
-from tagmask.util.once import once
 
 # A new object replaces one of the model's of its class that it overlaps with at least this IoU.
 _SAME_OBJECT = 0.5
@@ -24,7 +24,7 @@ class Packed:
     names: tuple[str, ...]
 
     @classmethod
-    def of(cls, maps: LabelMaps, classes: Sequence[str]) -> "Packed":
+    def of(cls, maps: LabelMaps, classes: Sequence[str]) -> Packed:
         last = int(np.max(maps.values, initial=0, where=maps.values != VOID))
         content = zlib.compress(maps.ids.tobytes() + maps.values.tobytes(), 1)
         return cls(content, maps.values.shape, tuple(classes[: last + 1]))
@@ -51,21 +51,21 @@ class Sheet:
     done: bool
     background: bool
 
-    @once
+    @cached_property
     def shown(self) -> LabelMaps:
         return self.below if self.done else overlay(self.below, self.paint, self.background)
 
-    @once
+    @cached_property
     def class_of(self) -> np.ndarray:
         """The class of each ID on screen, or 0."""
         return self.shown.classes_of_ids()
 
-    @once
+    @cached_property
     def checksum(self) -> int:
         """Of what is on screen."""
         return zlib.crc32(self.shown.ids.tobytes(), zlib.crc32(self.shown.values.tobytes()))
 
-    @once
+    @cached_property
     def own_ids(self) -> np.ndarray:
         """The map of the objects that are the user's."""
         if self.done:
@@ -78,7 +78,7 @@ class Sheet:
             raise InputError("select an object first")
         return np.isin(self.shown.ids, list(numbers))
 
-    def put(self, sites: np.ndarray, value: int, number: int = 0, *, tidy: bool | None = None) -> "Sheet":
+    def put(self, sites: np.ndarray, value: int, number: int = 0, *, tidy: bool | None = None) -> Sheet:
         """Give these sites a class and an object. With no object, they join a neighbour of their class.
 
         With `tidy`, slivers go that this leaves of the user's other objects. By default, erasing keeps them.
@@ -99,14 +99,14 @@ class Sheet:
     def new_id(self) -> int:
         return next(unused_ids(self.shown.ids, self.paint.ids, self.below.ids))
 
-    def reshaped(self, number: int, sites: np.ndarray) -> tuple["Sheet", int]:
+    def reshaped(self, number: int, sites: np.ndarray) -> tuple[Sheet, int]:
         """The sheet with these as an object's sites, and that object's ID there."""
         before = self.sites_of([number])
         own = number if (self.paint.ids == number).any() else self.new_id()
         sheet = self.put(before & ~sites, 0)
         return sheet.put(sites, self.class_of[number], own), own
 
-    def with_object(self, sites: np.ndarray, value: int) -> tuple["Sheet", int]:
+    def with_object(self, sites: np.ndarray, value: int) -> tuple[Sheet, int]:
         """The sheet with a new object, in place of the model's outline of the same one, and its ID."""
         number = self.new_id()
         return self.put(self.same_object(sites, value), 0).put(sites, value, number), number
@@ -118,16 +118,16 @@ class Sheet:
         other = self.shown.ids == shared.argmax()
         return other & bool(shared.max() and shared.max() >= _SAME_OBJECT * (other | sites).sum())
 
-    def restored(self, sites: np.ndarray) -> "Sheet":
+    def restored(self, sites: np.ndarray) -> Sheet:
         """The sheet with no paint on these sites."""
         paint = LabelMaps(np.where(sites, np.uint8(VOID), self.paint.values), self.paint.ids * ~sites)
         return Sheet(self.below, paint, self.done, self.background)
 
-    def painted_since(self, earlier: "Sheet") -> LabelMaps:
+    def painted_since(self, earlier: Sheet) -> LabelMaps:
         """The paint that an earlier sheet lacks."""
         is_new = (self.paint.values != earlier.paint.values) | (self.paint.ids != earlier.paint.ids)
         return self.restored(~is_new).paint
 
-    def without(self, paint: LabelMaps) -> "Sheet":
+    def without(self, paint: LabelMaps) -> Sheet:
         """The sheet without this paint, where it is still there."""
         return self.restored((self.paint.values == paint.values) & (self.paint.ids == paint.ids))

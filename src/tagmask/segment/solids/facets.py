@@ -36,7 +36,7 @@ class Facets:
         self.scatter = products - self.centres[:, :, None] * self.centres[:, None, :]
 
     @classmethod
-    def measure(cls, surfels: Surfels, labels: np.ndarray, count: int, normals: np.ndarray) -> "Facets":
+    def measure(cls, surfels: Surfels, labels: np.ndarray, count: int, normals: np.ndarray) -> Facets:
         """The first of `count` facets take the given normals, and any others the mean of their surfels'."""
         vectors = surfels.points, surfels.normals, surfels.colours
         sums = _sum(labels, count, *vectors, surfels.area, surfels.noise, surfels.spacing)
@@ -46,7 +46,7 @@ class Facets:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def merged(self, groups: np.ndarray) -> "Facets":
+    def merged(self, groups: np.ndarray) -> Facets:
         """One facet for each of the (F,) groups, which are numbered from 0 without gaps."""
         sums = np.bincount((groups[:, None] * _COLUMNS + np.arange(_COLUMNS)).ravel(), self._sums.ravel())
         return Facets(groups.astype(np.int32).take(self.labels), sums.reshape(-1, _COLUMNS))
@@ -72,11 +72,11 @@ class Facets:
         """Whether pairs of facets have one colour. In a cloud without colour, none do."""
         return (self.contrast(first, second) < _ALIKE) & self.colours.any()
 
-    def split(self, surfels: Surfels, labels: np.ndarray, parents: np.ndarray) -> "Facets":
+    def split(self, surfels: Surfels, labels: np.ndarray, parents: np.ndarray) -> Facets:
         """Finer facets, each of which keeps the normal of its parent."""
         return self.measure(surfels, labels, len(parents), self.normals[parents])
 
-    def turned(self, signs: np.ndarray) -> "Facets":
+    def turned(self, signs: np.ndarray) -> Facets:
         """The same facets, with each normal multiplied by its sign."""
         sums = self._sums.copy()
         sums[:, _NORMAL:_COLOUR] *= signs[:, None]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,6 @@ from tagmask.io.media.images import encode_image, open_image
 from tagmask.io.media.jpeg import JPEG_START
 from tagmask.io.media.photos import contrast_of
 from tagmask.util.atomic import write_bytes
-from tagmask.util.once import once
 
 if TYPE_CHECKING:  # it imports numba, which reading labels must not wait for
     from tagmask.prediction import Object, Segmentation
@@ -35,7 +35,7 @@ class Cutout:
     `simplify` is false in a scene that a user has corrected, whose outlines must come back as they were left.
     """
 
-    object: "Object"
+    object: Object
     mask: np.ndarray
     corner: tuple[int, int]
     simplify: bool
@@ -46,7 +46,7 @@ class Picture:
     """A scene with its results. Its image is read only if a writer asks for it."""
 
     record: Record
-    outline: "Segmentation"
+    outline: Segmentation
 
     @property
     def name(self) -> PurePosixPath:
@@ -55,7 +55,7 @@ class Picture:
         suffixes = _JPEG_SUFFIXES if self.image.startswith(JPEG_START) else (".png",)
         return PurePosixPath(self.record.id + (own if own.lower() in suffixes else suffixes[0]))
 
-    @once
+    @cached_property
     def image(self) -> bytes:
         """A JPEG or PNG file of the upright 8-bit pixels, with no metadata.
 
@@ -95,7 +95,7 @@ class Picture:
 Writer = Callable[[Path, Mapping[str, int]], AbstractContextManager[Callable[[Picture], None]]]
 
 
-def picture_of(record: Record, outline: "Segmentation") -> Picture | None:
+def picture_of(record: Record, outline: Segmentation) -> Picture | None:
     """`None` for a cloud that is unordered or has no colour."""
     if not record.id or PurePosixPath(record.id).is_absolute() or ".." in PurePosixPath(record.id).parts:
         raise InputError(f"the scene ID {record.id!r} cannot name a file; use a relative name")

@@ -60,7 +60,7 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
             shapes[id].append(Shape(name, None) if only_tags else shape(annotation, name, entries[id].size))
         except InputError as error:
             raise InputError(f"annotation {annotation.get('id')}: {error}") from None
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"annotation {annotation.get('id')}: its coordinates are not valid") from None
     _check_box_form(annotations, entries)
     for id, entry in entries.items() if only_tags else ():

@@ -19,6 +19,6 @@ def read(file: LabelFile, survey: Survey) -> Iterator[Entry]:
             name = words[8:-1] if len(words) > 9 and words[-1] in ("0", "1", "2") else words[8:]  # difficulty
             try:
                 shapes.append(box(class_name(" ".join([name[0], *name[1:]])), list(map(float, words[:8]))))
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 raise InputError("expected four corners (x y) and a class", file.path, number) from None
     yield Entry([file.namesake], None, shapes, layered=False, required=False)

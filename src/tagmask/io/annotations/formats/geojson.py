@@ -49,7 +49,7 @@ def writer(folder: Path, categories: Mapping[str, int]) -> Iterator[Callable[[Pi
     yield write
 
 
-def _outlines(picture: Picture) -> Iterator[tuple["Object", list[Part]]]:
+def _outlines(picture: Picture) -> Iterator[tuple[Object, list[Part]]]:
     """The largest first, so that a tool which paints in order leaves small ones in sight."""
     objects = sorted(picture.outline.objects, key=lambda found: -found.area)
     runs, ids = Runs.of(picture.outline.instances), [found.id for found in objects]
@@ -59,9 +59,7 @@ def _outlines(picture: Picture) -> Iterator[tuple["Object", list[Part]]]:
     return ((objects[rank - 1], polygons) for rank, polygons in simple_polygons(runs))
 
 
-def _feature(
-    found: "Object", polygons: list[Part], colour: list[int], affine: np.ndarray
-) -> dict[str, object]:
+def _feature(found: Object, polygons: list[Part], colour: list[int], affine: np.ndarray) -> dict[str, object]:
     score = round(found.score, 4)
     parts = [[_ring(ring, affine, is_hole=n > 0) for n, ring in enumerate(part)] for part in polygons]
     kind, coordinates = ("Polygon", parts[0]) if len(parts) == 1 else ("MultiPolygon", parts)

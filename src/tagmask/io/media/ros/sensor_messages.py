@@ -127,7 +127,7 @@ def _pixels(message: Any, code: str, channels: int) -> np.ndarray:
 def _view(message: Any, item: np.dtype | str, offset: int, strides: tuple[int, int]) -> np.ndarray:
     try:
         return np.ndarray((message.height, message.width), item, message.data, offset, strides)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(_SHORT) from None
 
 
@@ -136,6 +136,6 @@ def _decompressed(data: np.ndarray) -> Image.Image:
         image = Image.open(BytesIO(data.tobytes()), formats=("JPEG", "PNG", "TIFF"))
         check_size(*image.size)
         image.load()
-    except (OSError, SyntaxError, Image.DecompressionBombError):
+    except OSError, SyntaxError, Image.DecompressionBombError:
         raise InputError("a compressed image is damaged, or is neither JPEG nor PNG") from None
     return image

@@ -36,7 +36,7 @@ class TiffWindows:
     def close(self) -> None:
         self.file.close()
 
-    def reduced(self, width: int) -> "TiffWindows":
+    def reduced(self, width: int) -> TiffWindows:
         """The smallest of the file's copies of the picture that is at least this wide."""
         with self._lock, tiff_errors(self.path):
             whole = [s for s in self.file.series if s.keyframe.offset == self.pages[0].offset]

@@ -42,7 +42,7 @@ class TiledTiff:
         self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "TiledTiff":
+    def of(cls, values: np.ndarray) -> TiledTiff:
         tiff = cls((len(values), values.shape[1]), values.dtype)
         tiff[:, :] = values
         return tiff

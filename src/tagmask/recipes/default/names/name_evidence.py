@@ -51,7 +51,7 @@ class NameEvidence:
         encoder: Encoder,
         params: NameParams,
         runner: Runner,
-    ) -> "NameEvidence | None":
+    ) -> NameEvidence | None:
         """`None` if no scene has a picture."""
         texts = [class_text(name, descriptions) for name in classes]
         sample = sample_photos(records, params.photos)

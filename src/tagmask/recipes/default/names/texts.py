@@ -57,7 +57,7 @@ class Vocabulary:
     credit: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str | None], synonym: float, cached: SceneCache, jobs: int) -> "Vocabulary":
+    def of(cls, texts: Sequence[str | None], synonym: float, cached: SceneCache, jobs: int) -> Vocabulary:
         """`texts` has an entry for each class, background included."""
         distinct = list(dict.fromkeys(filter(None, texts)))
         words = np.vstack([_embed([text], cached, 1) for text in distinct])

@@ -24,7 +24,7 @@ class Granularity:
     trust: np.ndarray
 
     @classmethod
-    def of(cls, objects: np.ndarray, stuff: Sequence[bool] | np.ndarray) -> "Granularity":
+    def of(cls, objects: np.ndarray, stuff: Sequence[bool] | np.ndarray) -> Granularity:
         """From (n, 3) `objects`: the class, the area in pixels and the weight of each."""
         labels, logs, weights = objects[:, 0].astype(int), np.log(objects[:, 1]), objects[:, 2]
         totals, counts = np.bincount(labels, weights, len(stuff)), np.bincount(labels, minlength=len(stuff))
@@ -34,7 +34,7 @@ class Granularity:
         return cls(np.asarray(stuff, bool), mean, spread, counts / (counts + _HALF_TRUSTED))
 
     @classmethod
-    def from_state(cls, state: Arrays, classes: int) -> "Granularity":
+    def from_state(cls, state: Arrays, classes: int) -> Granularity:
         """Where the model has none, every class is a thing of any size."""
         stored = part_of(state, _PART)
         return cls(**stored) if stored else cls.of(np.zeros((0, 3)), [False] * classes)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from tagmask.labels import Labels
 from tagmask.prediction import Prediction
@@ -17,7 +18,6 @@ from tagmask.recipes.default.snapping.params import SnapParams
 from tagmask.recipes.default.snapping.wholeness import Measured, measure
 from tagmask.run.cache import SceneCache
 from tagmask.scene import Scene
-from tagmask.util.once import once
 
 LOSS = "SAM is not used, so outlines are coarser, and from tags alone touching things are one object"
 
@@ -49,7 +49,7 @@ class Snapper:
     def params(self) -> SnapParams:
         return self.heads.params.infer.snap
 
-    @once
+    @cached_property
     def granularity(self) -> Granularity:
         return Granularity.from_state(self.heads.state, len(self.heads.classes))
 

@@ -99,9 +99,7 @@ class _Trial:
     found: np.ndarray
 
     @classmethod
-    def of(
-        cls, head: Head, scene: Proposals, labels: np.ndarray, vectors: np.ndarray, label: int
-    ) -> "_Trial":
+    def of(cls, head: Head, scene: Proposals, labels: np.ndarray, vectors: np.ndarray, label: int) -> _Trial:
         own = scene.supervision.labels
         column = np.searchsorted(own, label)
         found, shares = softmax(head(scene.features)[:, own], axis=1)[:, column], labels[:, column]
