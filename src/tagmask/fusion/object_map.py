@@ -120,13 +120,14 @@ class ObjectMap:
 
     def items(self, objects: dict[int, Group]) -> list[Item]:
         """The objects, placed in their maps' world frames."""
-        clouds = {map: world.points.by_owner() for map, world in self._worlds.items()}
+        rows = {map: world.points.rows_by_owner() for map, world in self._worlds.items()}
         items = []
         for id, group in objects.items():
             map, parts = group.main.map, [p for p in group.current if (p.remains is not None) == group.gone]
-            points = np.concatenate(
-                [clouds[map][p.number] if p.remains is None else p.remains for p in parts]
-            )
+            if remains := [part.remains for part in parts if part.remains is not None]:
+                points = np.vstack(remains)
+            else:
+                points = self._worlds[map].points.confirmed(np.hstack([rows[map][p.number] for p in parts]))
             box, origin = place(_main_body(points, group.radius))[1], self._worlds[map].origin
             box = Box3D(transform(origin, box.center), box.size, origin[:3, :3] @ box.rotation)
             status = "gone" if group.gone else "still" if len(group.current) == len(group.parts) else "moved"

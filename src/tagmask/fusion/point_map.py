@@ -99,15 +99,15 @@ class PointMap:
         """Take in another map's points, given the (4, 4) motion from its world frame to this one's."""
         self.add(transform(motion, other.xyz), other.rgb, other.owners, other.weights)
 
-    def by_owner(self) -> dict[int, np.ndarray]:
-        """The (N, 3) points of each owner, less those that no second view bore out, if enough are left."""
+    def rows_by_owner(self) -> dict[int, np.ndarray]:
         order = np.argsort(self.owners, kind="stable")
         owners, starts = np.unique(self.owners[order], return_index=True)
-        points = {}
-        for owner, rows in zip(owners.tolist(), np.split(order, starts[1:]), strict=False):
-            firm = self.weights[rows] > 1
-            points[owner] = self.xyz[rows[firm] if firm.mean() > 0.3 else rows]
-        return points
+        return dict(zip(owners.tolist(), np.split(order, starts[1:]), strict=False))
+
+    def confirmed(self, rows: np.ndarray) -> np.ndarray:
+        """One object's (N, 3) points, less those that no second view bore out, if enough are left."""
+        firm = self.weights[rows] > 1
+        return self.xyz[rows[firm] if firm.mean() > 0.3 else rows]
 
     def moments(self, owners: list[int], up: np.ndarray) -> Moments:
         """Measure the points of each of these sorted owners. `up` is a (3,) unit vector."""
