@@ -31,7 +31,13 @@ COMMAND = re.compile(
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = [page for page in PAGES if b"```python" in page.read_bytes()]
 # The pages whose commands need no files but those of `workplace`.
-INTRODUCTIONS = ["README.md", "docs/getting-started.md", "docs/exports.md"]
+INTRODUCTIONS = [
+    "README.md",
+    "docs/guide-boxes.md",
+    "docs/guide-counts.md",
+    "docs/guide-inventory.md",
+    "docs/exports.md",
+]
 
 
 @pytest.fixture(scope="module")
