@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -18,7 +20,8 @@ def plain_attention(query, key, value):
 def test_it_agrees_with_plain_attention(tokens, heads, spread, seed):
     inputs = np.random.default_rng(seed).normal(0, spread, (3, tokens, heads * HEAD_WIDTH)).astype(np.float32)
     assert_allclose(attend(*inputs), plain_attention(*inputs), atol=0.02 * spread)
-    assert_array_equal(attend(*inputs, threads=2), attend(*inputs))
+    with ThreadPoolExecutor(2) as pool:
+        assert_array_equal(attend(*inputs, map=pool.map), attend(*inputs))
 
 
 @pytest.mark.parametrize("signs", [[1], [1, -1]])

@@ -13,15 +13,23 @@ from tagmask.run.threads import serial_libraries, threads_per_call
 from tagmask.scene import Scene
 
 
-def predict_and_observe(model: Model, scene: Scene, cached: SceneCache) -> tuple[Prediction, Observation]:
-    """Outline a depth frame. Its solids are found once, beside the backbone if a core is spare."""
+def predict_and_observe(
+    model: Model, scene: Scene, cached: SceneCache, after_backbone: Callable[[], object] = lambda: None
+) -> tuple[Prediction, Observation]:
+    """Outline a depth frame. Its solids are found once, beside the backbone if a core is spare.
+
+    `after_backbone` is called whenever the solids are asked for. From then on, only one core is busy.
+    """
     with serial_libraries, ThreadPoolExecutor(1, "tagmask") as pool:
         solids: Callable[[], Arrays] = cache(partial(cached, SOLIDS, partial(measure_geometry, scene)))
         if threads_per_call() > 1:
             solids = pool.submit(solids).result
 
         def holding(key: str, compute: Callable[[], Arrays], shared: bool = False) -> Arrays:
-            return solids() if key == SOLIDS else cached(key, compute, shared)
+            if key != SOLIDS:
+                return cached(key, compute, shared)
+            after_backbone()
+            return solids()
 
         prediction = model.predict(scene, cached=holding)
         return prediction, observe_solids(scene, prediction, holding)

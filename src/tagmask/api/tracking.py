@@ -1,7 +1,9 @@
 """Tracker: the inventory for a live loop."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +14,15 @@ from tagmask.errors import InputError
 from tagmask.fusion.agreed_labels import relabel, with_unknown
 from tagmask.fusion.association import full_size
 from tagmask.fusion.conventions import PoseChecker, checked_pose
-from tagmask.fusion.depth_views import DepthView
+from tagmask.fusion.depth_views import DepthView, is_blank
 from tagmask.fusion.inventory import Item
 from tagmask.fusion.object_map import ObjectMap
-from tagmask.fusion.odometry import Odometry
+from tagmask.fusion.odometry import Fix, Odometry
 from tagmask.fusion.video_tracker import VideoTracker
 from tagmask.model import Model
 from tagmask.prediction import Segmentation
 from tagmask.run.cache import no_cache
-from tagmask.run.threads import serial_libraries
+from tagmask.run.threads import serial_libraries, threads_per_call
 from tagmask.scene import Scene
 
 MAX_MAPS = 4
@@ -75,21 +77,16 @@ class Tracker:
             raise InputError("tracking needs photos or depth frames, not bare clouds")
         if scene.kind == "photo":
             return self._follow_photo(scene)
-        with serial_libraries:
-            view = DepthView(scene)
-        if not view.distance:
-            self._odometry.track(view)
-            self._note_loss(True, "the frame has almost no depth")
-            nothing = np.zeros(scene.shape, np.int32)
-            void = np.full(scene.shape, 255, np.uint8)
-            return TrackedFrame(self.classes, void, nothing.astype(np.float32), nothing, [], lost=True)
-
-        found, frame = predict_and_observe(self.model, scene, no_cache)
-        with serial_libraries:
-            if given is not None:
-                self._checker.check(view, given)
-            fix = self._odometry.track(view, given)
-            assert fix is not None
+        if is_blank(scene):
+            self._odometry.track(None)
+            return self._without_depth(scene)
+        with serial_libraries, ThreadPoolExecutor(1, "tagmask") as pool:
+            locating = cache(partial(pool.submit, self._locate, scene, given))
+            found, frame = predict_and_observe(
+                self.model, scene, no_cache, locating if threads_per_call() > 1 else lambda: None
+            )
+            if (fix := locating().result()) is None:
+                return self._without_depth(scene)
             self._note_loss(
                 given is None and not fix.links and self._map is not None, "the view is not known"
             )
@@ -114,6 +111,18 @@ class Tracker:
         """Each physical object that the depth frames have shown so far, with the id that it has in them."""
         with serial_libraries:
             return self._objects.items(self._objects.objects())
+
+    def _locate(self, scene: Scene, given: np.ndarray | None) -> Fix | None:
+        """`None` if the frame has almost no depth away from edges."""
+        view = DepthView(scene)
+        if given is not None and view.distance:
+            self._checker.check(view, given)
+        return self._odometry.track(view, given if view.distance else None)
+
+    def _without_depth(self, scene: Scene) -> TrackedFrame:
+        self._note_loss(True, "the frame has almost no depth")
+        nothing, void = np.zeros(scene.shape, np.int32), np.full(scene.shape, 255, np.uint8)
+        return TrackedFrame(self.classes, void, nothing.astype(np.float32), nothing, [], lost=True)
 
     def _follow_photo(self, scene: Scene) -> TrackedFrame:
         found = self.model.predict(scene)

@@ -22,6 +22,11 @@ class Registration(NamedTuple):
     fit: Agreement
 
 
+def is_blank(scene: Scene) -> bool:
+    """Whether a depth frame has too few readings to be placed, whatever they are."""
+    return bool(np.count_nonzero(scene.valid) <= _LEAST_READINGS * scene.valid.size)
+
+
 class DepthView:
     """A depth frame, shrunk to about 1.5 MB. Keypoints are found when they are first needed.
 

@@ -1,6 +1,6 @@
 """Scaled dot-product attention in 16-bit integers. It is close to float32, and faster on x86."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -18,12 +18,12 @@ _CUBIC = tuple(map(np.float32, (0.99990, -0.69108, 0.23062, -0.03949)))  # 2 ** 
 _BLOCK = 4 * TILE_ROWS  # queries at once; their scores stay in the CPU's cache
 
 
-def attend(query: np.ndarray, key: np.ndarray, value: np.ndarray, threads: int = 1) -> np.ndarray:
-    """All, and the result, are (tokens, heads * HEAD_WIDTH) float32. `threads` only changes speed."""
+def attend(
+    query: np.ndarray, key: np.ndarray, value: np.ndarray, map: Callable[[Callable, Iterable], Iterable] = map
+) -> np.ndarray:
+    """All, and the result, are (tokens, heads * HEAD_WIDTH) float32. `map` may run the heads in threads."""
     mixed = np.empty_like(value)
-    with ThreadPoolExecutor(threads) as pool:
-        each = pool.map if threads > 1 else map
-        list(each(partial(_attend_head, query, key, value, mixed), range(0, value.shape[1], HEAD_WIDTH)))
+    list(map(partial(_attend_head, query, key, value, mixed), range(0, value.shape[1], HEAD_WIDTH)))
     return mixed
 
 

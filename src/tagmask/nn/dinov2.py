@@ -1,6 +1,7 @@
 """Frozen DINOv2 tokens (Oquab et al. 2023)."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
@@ -87,10 +88,13 @@ class Dinov2(ImageEncoder[Tokens]):
         inputs = {"patches": self.patches(rgb, grid), "positions": self._positions(grid)}
         threads = min(threads, _MOST_THREADS)
         taps, patches = [], np.s_[-grid[0] * grid[1] :]
-        for layer in range(self._depth):
-            stream, query, key, value, tap = self.run(f"step{layer}", inputs, threads)
-            inputs = {"stream": stream, "mixed": self._attend(query, key, value, threads)}
-            taps.append(tap[patches])
+        with ThreadPoolExecutor(threads) as pool:
+            in_integers = partial(attend, map=pool.map if threads > 1 else map)
+            mix = in_integers if IS_FAST else partial(self._attend_in_floats, threads)
+            for layer in range(self._depth):
+                stream, query, key, value, tap = self.run(f"step{layer}", inputs, threads)
+                inputs = {"stream": stream, "mixed": mix(query, key, value)}
+                taps.append(tap[patches])
         last = self.run(f"step{self._depth}", inputs, threads)[0][patches]
         middle = np.hstack([taps[self._depth * (n + 1) // (_MIDDLE_TAPS + 1)] for n in range(_MIDDLE_TAPS)])
         logits = (query[0] * key[patches]).reshape(len(last), -1, HEAD_WIDTH).sum(axis=2) / HEAD_WIDTH**0.5
@@ -98,8 +102,8 @@ class Dinov2(ImageEncoder[Tokens]):
         attention = (attention / attention.mean(axis=0)).mean(axis=1)
         return Tokens(last.reshape(*grid, -1), middle.reshape(*grid, -1), attention.reshape(grid))
 
-    def _attend(self, query: np.ndarray, key: np.ndarray, value: np.ndarray, threads: int) -> np.ndarray:
-        if IS_FAST:
-            return attend(query, key, value, threads)
+    def _attend_in_floats(
+        self, threads: int, query: np.ndarray, key: np.ndarray, value: np.ndarray
+    ) -> np.ndarray:
         batch = {"query": query[None], "key": key[None], "value": value[None]}
         return self.run("attention", batch, threads)[0][0]
