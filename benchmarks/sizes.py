@@ -3,7 +3,7 @@
 python -m benchmarks.sizes DATA [resized] [pasted] [--jobs N]
 
 resized  20 of the smaller `nuclei` pictures, from their masks, at half, full and twice their size
-pasted   objects of `voc2007`, about 40 pixels wide, pasted into 960x720 pictures; learned, and seen whole
+pasted   objects of `voc2007`, about 45 pixels wide, pasted into 960x720 pictures; learned, and seen whole
 """
 
 import argparse
