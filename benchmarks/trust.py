@@ -1,6 +1,6 @@
 """Whether the trust estimates, which see no true mask, agree with the true masks.
 
-python -m benchmarks.trust DATA_FOLDER [ranking] [noise] [calibration] [subjects] [--validation]
+python -m benchmarks.trust DATA_FOLDER [ranking] [noise] [calibration] [subjects] [--validation] [--sets S...]
 
 ranking      the order of the scenes against each scene's true error
 noise        learning when a tenth of the tags are wrong or dropped, and which scenes are then listed
@@ -160,11 +160,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--validation", action="store_true", help="score on validation scenes, not on test")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     options = parser.parse_args()
     if options.validation:
-        splits = [next(protocol.validation_splits(options.data, name)) for name in SETS]
+        splits = [next(protocol.validation_splits(options.data, name)) for name in options.sets]
     else:
-        splits = [protocol.test_split(options.data, name) for name in SETS]
+        splits = [protocol.test_split(options.data, name) for name in options.sets]
     for name in options.parts:
         parts[name](splits)
 
