@@ -19,6 +19,9 @@ UNDECIDED = -1
 
 _MAX_WEIGHT = 5  # so this many views in a row can change a point's owner
 _CARVING = 3  # the weight that a point loses when a frame sees through it
+_STRAY = 3  # radii from its owner's centre, past which a point is a fleck of what lay behind
+_ABOVE = 0.02  # the share of an owner's points that may lie above its top
+_BINS, _BINS_IN_DEVIATION = 64, 16  # of the heights above an owner's centre
 
 
 class Sight(NamedTuple):
@@ -110,14 +113,21 @@ class PointMap:
         return self.xyz[rows[firm] if firm.mean() > 0.3 else rows]
 
     def moments(self, owners: list[int], up: np.ndarray) -> Moments:
-        """Measure the points of each of these sorted owners. `up` is a (3,) unit vector."""
-        sums = _sums(self.xyz, self.rgb, self.owners, np.array(owners, np.int32))
-        means = sums / sums[:, :1].clip(1)
-        centres = means[:, 1:4]
-        scatters = means[:, 7:].reshape(-1, 3, 3) - centres[:, :, None] * centres[:, None]
-        # As for points spread evenly, since the highest one may be a stray.
-        tops = centres @ up + np.sqrt(3 * (scatters @ up @ up).clip(0))
-        return Moments(sums[:, 0].astype(int), centres, scatters, means[:, 4:7], tops)
+        """Measure the points of each of these sorted owners, less its strays. `up` is a (3,) unit vector."""
+        points, rows = _owned(self.owners, np.array(owners, np.int32))
+        sums = _sums(self.xyz, self.rgb, points, rows, len(owners))
+        counts = sums[:, 0].astype(int)
+        centres, scatters, _ = _means(sums)
+        reaches = _STRAY**2 * np.trace(scatters, axis1=1, axis2=2).clip(1e-6)
+        far = _beyond(self.xyz, points, rows, centres, reaches)
+        centres, scatters, colours = _means(
+            sums - _sums(self.xyz, self.rgb, points[far], rows[far], len(owners))
+        )
+        # The moments alone would put the top too high where most points are on a lid.
+        middles, steps = centres @ up, np.sqrt((scatters @ up @ up).clip(1e-12)) / _BINS_IN_DEVIATION
+        above = _heights(self.xyz, points[~far], rows[~far], up, middles, steps)[:, ::-1].cumsum(axis=1)
+        tops = middles + steps * (above > _ABOVE * counts[:, None]).sum(axis=1)
+        return Moments(counts, centres, scatters, colours, tops)
 
     def spare(self, chosen: np.ndarray) -> None:
         """Let the points marked in the (N,) bool `chosen` outlast the next `update`."""
@@ -186,18 +196,69 @@ def _look(
     return seen[:seen_count], pixels[:seen_count], through[:through_count]
 
 
+def _means(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centres, covariances and colours that `_sums` stand for."""
+    means = sums / sums[:, :1].clip(1)
+    centres = means[:, 1:4].copy()
+    return centres, means[:, 7:].reshape(-1, 3, 3) - centres[:, :, None] * centres[:, None], means[:, 4:7]
+
+
 @kernel
-def _sums(xyz: np.ndarray, rgb: np.ndarray, owners: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(wanted), 16))
-    for point in range(len(xyz)):
+def _owned(owners: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points that have one of the sorted `wanted` owners, and that owner's row."""
+    points, rows = np.empty(len(owners), np.int32), np.empty(len(owners), np.int32)
+    count = 0
+    for point in range(len(owners)):
         if owners[point] > 0:
             row = np.searchsorted(wanted, owners[point])
-            if row == len(wanted) or wanted[row] != owners[point]:
-                continue
-            sums[row, 0] += 1
-            for i in range(3):
-                sums[row, 1 + i] += xyz[point, i]
-                sums[row, 4 + i] += rgb[point, i]
-                for j in range(3):
-                    sums[row, 7 + 3 * i + j] += np.float64(xyz[point, i]) * xyz[point, j]
+            if row < len(wanted) and wanted[row] == owners[point]:
+                points[count], rows[count] = point, row
+                count += 1
+    return points[:count], rows[:count]
+
+
+@kernel
+def _sums(xyz: np.ndarray, rgb: np.ndarray, points: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, 16))
+    for n in range(len(points)):
+        point, row = points[n], rows[n]
+        sums[row, 0] += 1
+        for i in range(3):
+            sums[row, 1 + i] += xyz[point, i]
+            sums[row, 4 + i] += rgb[point, i]
+            for j in range(3):
+                sums[row, 7 + 3 * i + j] += np.float64(xyz[point, i]) * xyz[point, j]
     return sums
+
+
+@kernel
+def _beyond(
+    xyz: np.ndarray, points: np.ndarray, rows: np.ndarray, centres: np.ndarray, reaches: np.ndarray
+) -> np.ndarray:
+    """Whether each point's squared distance from its row's centre is over that row's reach."""
+    far = np.empty(len(points), np.bool_)
+    for n in range(len(points)):
+        squared = 0.0
+        for i in range(3):
+            squared += (xyz[points[n], i] - centres[rows[n], i]) ** 2
+        far[n] = squared > reaches[rows[n]]
+    return far
+
+
+@kernel
+def _heights(
+    xyz: np.ndarray,
+    points: np.ndarray,
+    rows: np.ndarray,
+    up: np.ndarray,
+    middles: np.ndarray,
+    steps: np.ndarray,
+) -> np.ndarray:
+    """(rows, bins) counts of the points by their steps above their row's middle. The last bin is open."""
+    counts = np.zeros((len(middles), _BINS), np.int32)
+    for n in range(len(points)):
+        point, row = points[n], rows[n]
+        height = xyz[point, 0] * up[0] + xyz[point, 1] * up[1] + xyz[point, 2] * up[2] - middles[row]
+        if height >= 0:
+            counts[row, int(min(height / steps[row], _BINS - 1))] += 1
+    return counts
