@@ -8,9 +8,11 @@ import pytest
 
 import tagmask
 from tagmask import InputError, Scene
-from tagmask.api import tracking
+from tagmask.api import observing, tracking
 from tagmask.fusion.object_map import ObjectMap
-from tests.walks import assert_true_inventory, oracle, walk, without_depth
+from tagmask.recipes.default.geometry import find_geometry
+from tagmask.run.cache import no_cache
+from tests.walks import Oracle, assert_true_inventory, oracle, walk, without_depth
 
 
 def ids_of_things(frames, results):
@@ -50,6 +52,31 @@ def test_a_loss_is_said_once_and_the_old_ids_return(caplog):
         o.id for each in after for o in each.objects
     )
     assert_steady(frames, before + after)
+
+
+def test_a_failed_prediction_leaves_the_same_tracker_on_any_number_of_cores(monkeypatch):
+    rendered, predict = walk(), Oracle.predict
+
+    def fail_at_the_first_pose(self, scene, prior=None, cached=no_cache):
+        find_geometry(lambda: scene, cached)  # with a spare core, this starts the search for the pose
+        if scene is rendered.frames[5]:
+            raise MemoryError
+        return predict(self, scene, prior, cached)
+
+    monkeypatch.setattr(Oracle, "predict", fail_at_the_first_pose)
+    runs = []
+    for cores in (1, 2):
+        for module in (tracking, observing):
+            monkeypatch.setattr(module, "threads_per_call", partial(int, cores))
+        tracker = tagmask.Tracker(oracle())
+        results = [tracker.update(frame) for frame in rendered.frames[:5]]
+        with pytest.raises(MemoryError):
+            tracker.update(rendered.frames[5], rendered.poses[5])
+        results += [tracker.update(frame) for frame in rendered.frames[6:]]
+        assert_true_inventory(tracker.items(), rendered)
+        assert_steady(rendered.frames[:5] + rendered.frames[6:], results)
+        runs.append([(each.pose.tobytes(), each.instances.tobytes()) for each in results])
+    assert runs[0] == runs[1]
 
 
 def test_poses_in_another_convention_are_refused():

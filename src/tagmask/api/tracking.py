@@ -82,17 +82,16 @@ class Tracker:
             return self._without_depth(scene)
         with serial_libraries, ThreadPoolExecutor(1, "tagmask") as pool:
             locating = cache(partial(pool.submit, self._locate, scene, given))
-            found, frame = predict_and_observe(
-                self.model, scene, no_cache, locating if threads_per_call() > 1 else lambda: None
-            )
-            if (fix := locating().result()) is None:
+            try:
+                found, frame = predict_and_observe(
+                    self.model, scene, no_cache, locating if threads_per_call() > 1 else lambda: None
+                )
+            finally:
+                # Odometry may have moved on before the prediction failed, and the objects' maps must follow.
+                if fix := locating().result():
+                    self._move_to(fix, given is not None)
+            if fix is None:
                 return self._without_depth(scene)
-            self._note_loss(
-                given is None and not fix.links and self._map is not None, "the view is not known"
-            )
-            self._map = fix.map
-            for map, motion in fix.absorbed.items():
-                self._objects.absorb(map, fix.map, motion)
             shown = self._objects.add(frame, fix.pose, fix.map)
             groups = self._objects.objects(tentative=True)
             ids = {part.number: id for id, group in groups.items() for part in group.parts}
@@ -118,6 +117,12 @@ class Tracker:
         if given is not None and view.distance:
             self._checker.check(view, given)
         return self._odometry.track(view, given if view.distance else None)
+
+    def _move_to(self, fix: Fix, is_given: bool) -> None:
+        self._note_loss(not is_given and not fix.links and self._map is not None, "the view is not known")
+        self._map = fix.map
+        for map, motion in fix.absorbed.items():
+            self._objects.absorb(map, fix.map, motion)
 
     def _without_depth(self, scene: Scene) -> TrackedFrame:
         self._note_loss(True, "the frame has almost no depth")
