@@ -9,6 +9,7 @@ import pytest
 import tagmask
 from tagmask import InputError, Scene
 from tagmask.api import observing, tracking
+from tagmask.fusion import object_map
 from tagmask.fusion.object_map import ObjectMap
 from tagmask.recipes.default.geometry import find_geometry
 from tagmask.run.cache import no_cache
@@ -101,6 +102,26 @@ def test_the_inventory_holds_when_the_points_are_capped(monkeypatch):
         tracker.update(frame, pose)
     assert len(tracker._objects.clouds({})[0].xyz) <= 20_000
     assert_true_inventory(tracker.items(), rendered)
+
+
+def test_parts_are_bounded_and_things_with_a_class_outlast_the_rest(monkeypatch):
+    monkeypatch.setattr(object_map, "MAX_PARTS", 10)
+    rendered, tracker, counts = walk(), tagmask.Tracker(oracle()), []
+    for frame, pose in zip(rendered.frames, rendered.poses, strict=True):
+        tracker.update(frame, pose)
+        counts.append(len(tracker._objects.parts))
+    assert max(counts) <= 10, counts
+    assert sorted(item.name for item in tracker.items() if item.name != "unknown") == sorted(
+        thing.name for thing in rendered.things if thing.name
+    )
+
+
+def test_the_least_seen_map_is_forgotten(monkeypatch):
+    monkeypatch.setattr(tracking, "MAX_MAPS", 2)
+    tracker = tagmask.Tracker(oracle())
+    for frame in (*walk().frames[:5], *walk(room=1).frames[:3], *walk(3, room=2, turns=0.07).frames):
+        tracker.update(frame)
+    assert {item.map for item in tracker.items()} == {1, 3}
 
 
 def test_plain_frames_get_steady_ids():

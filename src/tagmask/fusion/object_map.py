@@ -192,7 +192,7 @@ class ObjectMap:
         emptied |= {part.number for part in sorted(gone, key=lambda part: part.last)[:-MAX_GONE]}
         if len(self.parts) > MAX_PARTS:
             weakest = sorted(self.parts.values(), key=lambda part: (part.votes[:-1].any(), part.views))
-            emptied |= {part.number for part in weakest[: MAX_PARTS // 10]}
+            emptied |= {part.number for part in weakest[: -(9 * MAX_PARTS // 10)]}
         self._forget(emptied)
 
     def _forget(self, numbers: set[int]) -> None:
