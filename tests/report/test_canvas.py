@@ -64,3 +64,11 @@ def test_a_name_that_finds_no_room_is_marked_so():
     assert [marker.room for marker in mark_objects(canvas, instances, objects, 180)] == [True] * 5 + [
         False
     ] * 2
+
+
+def test_a_crowd_is_named_once():
+    instances = np.zeros((100, 100), int)
+    instances[10:90:20, 10:90:20] = np.arange(1, 17).reshape(4, 4)
+    objects = [Object(number, "cell" if number > 2 else "egg", 1, 1, None) for number in range(1, 17)]
+    markers = mark_objects(Canvas.of(Scene(np.zeros((100, 100), np.uint8)), 100), instances, objects, 800)
+    assert [marker.name for marker in markers if marker.room] == ["egg", "egg", "cell"]

@@ -3,6 +3,8 @@ import re
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
+import numpy as np
+
 import tagmask
 from tagmask import Dataset, Labels, Scene
 from tagmask.report import page, render_report
@@ -73,6 +75,7 @@ def test_trust_orders_the_scenes_and_every_name_stays_text(tmp_path):
     assert report.texts.index("lost") < report.texts.index("poor")
     assert report.texts[report.texts.index("<u>advice") + 1] == "tagmask review"
     assert not any("onerror" in element for element in report.elements)
+    assert any("do not judge what you drew or boxed" in text for text in report.texts)
 
 
 def test_the_overview_counts_what_was_tagged_and_what_was_found(toy_model, tmp_path):  # noqa: F811
@@ -116,3 +119,10 @@ def test_positions_are_written_out(tmp_path):
     scene = Scene(scene.rgb, scene.depth, scene.camera, id="a", labels=truth)
     folder = tagmask.label([*map(toy_scene, range(8)), scene], tmp_path, "toy", use="tags")
     assert "x -0.28, y -0.02, z 1.00 m" in Page(folder.report).texts
+
+
+def test_one_of_a_kind_is_counted_in_the_singular(toy_model, tmp_path):  # noqa: F811
+    rgb = np.zeros_like(toy_scene(1).rgb)
+    rgb[2:8, 2:8, 0] = 250
+    texts = list(filter(None, Page(tagmask.predict(toy_model, [Scene(rgb)], tmp_path).report).texts))
+    assert [texts[texts.index(word) - 1] for word in ("scene", "object")] == ["1", "1"]

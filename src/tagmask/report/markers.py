@@ -1,5 +1,6 @@
 """Where a page writes each object's name, and draws its 3D box."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ _BOX_EDGES = np.array(
 class Marker:
     """`x` and `y` are the top of the object, and `box` an SVG path, all in percent of the picture.
 
-    One that has no `room` would cover another's name.
+    One that has no `room` would cover another's name, or repeat that of a crowd and hide its objects.
     """
 
     name: str
@@ -41,6 +42,7 @@ def mark_objects(
     percent = 100 / np.array(instances.shape[::-1])
     markers: list[Marker] = []
     letter, line = np.array(_LETTER) * percent * instances.shape[1] / shown_width
+    counts = Counter(found.name for found in objects)
     for found in sorted(objects, key=lambda o: -o.area)[:_MAX_MARKERS]:
         rows, columns = np.nonzero(instances == found.id)
         if not len(rows):
@@ -58,5 +60,6 @@ def mark_objects(
         if found.box3d is not None and canvas.project is not None:
             edges = ((canvas.project(found.box3d.corners) + 0.5) * percent)[_BOX_EDGES]
             box = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*edge.ravel()) for edge in edges)
-        markers.append(Marker(found.name, found.score, x, y, position, box, bool(free)))
+        repeats = counts[found.name] > _MAX_MARKERS and any(m.room and m.name == found.name for m in markers)
+        markers.append(Marker(found.name, found.score, x, y, position, box, bool(free) and not repeats))
     return markers
