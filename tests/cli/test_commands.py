@@ -19,6 +19,11 @@ def test_train_predict_and_evaluate(command, toy_data):
     assert ["apple", "100.0", "100.0", "100.0", "144"] in table and table[-1] == ["mIoU", "100.0"]
 
 
+def test_train_does_not_count_background_as_a_class(command, toy_data):
+    assert "a model of 3 classes" in command("train data -o m.tagmask --recipe toy").out
+    assert set(tagmask.Model.load("m.tagmask").classes) == {"background", "apple", "leaf", "sky"}
+
+
 def test_check_says_what_it_understood(command, toy_data):
     result = command("check data")
     assert result.status == 0

@@ -100,6 +100,7 @@ def train(
     running: Keywords,
 ) -> None:
     """Learn from DATA's tags, boxes and masks, and write a model file."""
+    from tagmask.labels import BACKGROUND
     from tagmask.results.destinations import check_model_path
 
     check_model_path(out)
@@ -107,7 +108,8 @@ def train(
     model.save(out)
     suspects = [suspect.to_json() for suspect in model.trust.suspect_tags]
     summaries.print_trust(model.trust.to_json() | {"suspect_tags": suspects})
-    say(f"Wrote {out}, a model of {counted(len(model.classes), 'class', 'classes')}.")
+    named = sum(name != BACKGROUND for name in model.classes)
+    say(f"Wrote {out}, a model of {counted(named, 'class', 'classes')}.")
 
 
 @app.command()
