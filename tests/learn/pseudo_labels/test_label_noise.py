@@ -22,6 +22,13 @@ def test_just_the_altered_tags_get_high_scores():
     assert ((label_noise(signs, summaries, truth ^ altered) > 0.25) == altered).all()
 
 
+def test_wrong_tags_are_found_though_true_ones_vary_in_strength():
+    signs, summaries, truth = scenes(0.1)
+    signs *= np.where(truth, np.random.default_rng(1).uniform(0.4, 1.8, truth.shape), 1)
+    altered = np.arange(truth.size).reshape(truth.shape) % 37 == 0
+    assert (label_noise(signs, summaries, truth ^ altered)[altered] > 0.25).mean() > 0.8
+
+
 def test_weak_evidence_or_too_few_scenes_give_low_scores():
     assert label_noise(*scenes(3)).max() < 0.2
     assert not label_noise(*(array[..., :7, :] for array in scenes(0.1))).any()

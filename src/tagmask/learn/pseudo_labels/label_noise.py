@@ -8,7 +8,9 @@ MISTAKES = 0.03
 MISTAKES_WEIGHT = 40  # as if seen on this many tags
 LEAST_SCENES = 4
 MOST_SEPARATION = 3.2  # in standard deviations; real tails are heavier than a Gaussian's
-TAIL = 1.4  # widens the spread of the tagged scenes, for the same reason
+# In clutter, the evidence of scenes without a class spreads over more than this share of the gap to those
+# with it. True tags then have a long tail, so the spread is widened by `TAIL` times the excess.
+CLUTTERED, TAIL = 0.22, 7
 RIDGE = 0.3
 
 
@@ -61,14 +63,14 @@ def _standardised(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
 
 def _log_ratios(evidence: np.ndarray, tagged: np.ndarray) -> np.ndarray:
     """The log likelihood ratio of each class being there."""
-    (low, with_it, top), (_, without, high) = (_percentiles(evidence, side) for side in (tagged, ~tagged))
+    (low, with_it, _), (_, without, high) = (_percentiles(evidence, side) for side in (tagged, ~tagged))
     gap = np.maximum(with_it - without, 0)
     # Pooled, because a few wrong tags would be much of a rare class, and hide in its own spread.
     share = tagged.mean(axis=0)
     pooled = share * (with_it - low) + (1 - share) * (high - without)
-    # In clutter, true tags get widely varying evidence, which the pooled spread of a rare class hides.
-    typical = TAIL * np.median((top - low) / 2 / (gap + 1e-6))
-    spread = np.maximum(pooled, gap * max(typical, 1 / MOST_SEPARATION) + 1e-6)
+    # Clutter is judged by the scenes without the tag, since wrong tags would widen the others' spread.
+    clutter = max(0, np.median((high - without) / (gap + 1e-6)) - CLUTTERED)
+    spread = np.maximum(pooled, gap * (1 / MOST_SEPARATION + TAIL * clutter) + 1e-6)
     return (evidence - (with_it + without) / 2) * gap / spread**2
 
 
