@@ -32,7 +32,7 @@ def _attend_head(query: np.ndarray, key: np.ndarray, value: np.ndarray, out: np.
     """Fill the columns of `out` for the head that starts at the column `first`."""
     count = len(key)
     padded = -(-count // TILE_COLUMNS) * TILE_COLUMNS
-    queries, query_step = _quantised(query, first, count + _BLOCK, _LEVELS)
+    queries, query_step = _quantised(query, first, count + TILE_ROWS, _LEVELS)
     keys, key_step = _quantised(key, first, padded, _LEVELS)
     values, value_step = _quantised(value, first, padded, _VALUE_LEVELS)
     keys, values = _key_tiles(keys), _value_tiles(values)
@@ -41,11 +41,13 @@ def _attend_head(query: np.ndarray, key: np.ndarray, value: np.ndarray, out: np.
     scores, weights = np.empty((_BLOCK, padded), np.int32), np.zeros((_BLOCK, padded), np.int16)
     mixed, totals = np.empty((_BLOCK, HEAD_WIDTH), np.int32), np.empty(_BLOCK, np.float32)
     for start in range(0, count, _BLOCK):
-        _multiply(queries[start : start + _BLOCK], keys, scores)
-        for row in range(_BLOCK):
+        rows = min(_BLOCK, count - start)
+        whole_tiles = -(-rows // TILE_ROWS) * TILE_ROWS
+        _multiply(queries[start : start + whole_tiles], keys, scores)
+        for row in range(rows):
             totals[row] = _exponentiate(scores[row, :count], scale, weights[row])
-        _multiply(weights, values, mixed)
-        for row in range(min(_BLOCK, count - start)):
+        _multiply(weights[:whole_tiles], values, mixed)
+        for row in range(rows):
             factor, target = np.float32(value_step / totals[row]), out[start + row, first:]
             for column in range(HEAD_WIDTH):
                 target[column] = np.float32(mixed[row, column]) * factor
@@ -54,17 +56,16 @@ def _attend_head(query: np.ndarray, key: np.ndarray, value: np.ndarray, out: np.
 @kernel
 def _quantised(values: np.ndarray, first: int, rows: int, levels: int) -> tuple[np.ndarray, np.float32]:
     """One head's values as (rows, HEAD_WIDTH) int16, padded with zeros, and the size of a step."""
-    peaks = np.zeros(HEAD_WIDTH, np.float32)
+    bits, peak = values.view(np.int32), np.int32(0)
     for row in range(len(values)):
-        source = values[row, first:]
         for column in range(HEAD_WIDTH):
-            peaks[column] = max(peaks[column], abs(source[column]))
-    step = np.float32(peaks.max() / levels + 1e-12)
-    steps = np.zeros((rows, HEAD_WIDTH), np.int16)
+            # Floats without their signs are in the order of their bits, and an integer maximum vectorises.
+            peak = max(peak, np.int32(bits[row, np.uint64(first + column)] & 0x7FFFFFFF))
+    step = np.float32(np.int32(peak).view(np.float32) / levels + 1e-12)
+    steps, factor = np.zeros((rows, HEAD_WIDTH), np.int16), np.float32(1 / step)
     for row in range(len(values)):
-        source = values[row, first:]
         for column in range(HEAD_WIDTH):
-            steps[row, column] = np.int32(np.rint(source[column] / step))
+            steps[row, column] = np.int32(np.rint(values[row, np.uint64(first + column)] * factor))
     return steps, step
 
 

@@ -70,7 +70,7 @@ class Dinov2(ImageEncoder[Tokens]):
     """DINOv2 small, base or large, with or without registers."""
 
     NAME = "DINOv2 small, base or large"
-    VERSION = 2
+    VERSION = 3
     PATCH = 14
 
     def __init__(self, arrays: Arrays) -> None:

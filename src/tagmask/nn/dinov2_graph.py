@@ -80,7 +80,7 @@ class _Step(Graph):
         change = self.int8_linear("mixed", *self.writing(layer, "attention.output.dense", "layer_scale1"))
         stream = self.op("Add", "stream", change)
         hidden = self.int8_linear(self.rms_norm(stream, self.width), *self.reading(layer, "norm2", "mlp.fc1"))
-        hidden = self.op("Gelu", hidden)
+        hidden = self.op("FastGelu", hidden)  # its error is far below that of 8 bits
         change = self.int8_linear_by_token(hidden, *self.writing(layer, "mlp.fc2", "layer_scale2"))
         return self.op("Add", stream, change)
 
