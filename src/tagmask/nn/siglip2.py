@@ -57,7 +57,7 @@ class SiglipText(Network):
     """The text tower. Its embedding table, half of the weights, stays on disk and is read a row at a time."""
 
     NAME = "SigLIP 2"
-    VERSION = 2
+    VERSION = 3
 
     @staticmethod
     def convert(tensors: Mapping[str, np.ndarray]) -> Arrays:

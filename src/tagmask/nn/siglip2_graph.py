@@ -1,4 +1,4 @@
-"""SigLIP 2's two transformers as ONNX graphs with 8-bit matrix products, built from its weights."""
+"""SigLIP 2's two transformers as ONNX graphs, built from its weights."""
 
 from collections.abc import Mapping
 
@@ -25,7 +25,7 @@ def build_vision(weights: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def build_text(weights: Mapping[str, np.ndarray]) -> np.ndarray:
     """The graph from `tokens` (64, width), rows of the embedding table, to the (1, width) embedding."""
-    tower = _Tower(weights, "text_model.", precise=True)
+    tower = _TextTower(weights, "text_model.")
     stream = tower.linear("tokens", tower.stream.into, tower.positions)
     last = tower.slice(tower.encode(stream), 0, -1)
     return tower.serialize(
@@ -34,10 +34,9 @@ def build_text(weights: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 class _Tower(Graph):
-    def __init__(self, weights: Mapping[str, np.ndarray], prefix: str, precise: bool = False) -> None:
-        """If `precise`, each MLP's second product is in float32, which halves the error."""
+    def __init__(self, weights: Mapping[str, np.ndarray], prefix: str) -> None:
         super().__init__()
-        self.weights, self.prefix, self.precise = weights, prefix, precise
+        self.weights, self.prefix = weights, prefix
         positions = self.tensor("embeddings.position_embedding.weight")
         self.width = positions.shape[1]
         self.heads = self.width // HEAD_WIDTH
@@ -76,8 +75,7 @@ class _Tower(Graph):
         hidden = self.op(
             "FastGelu", self.int8_linear(normed, *self.reading(f"{layer}layer_norm2", f"{layer}mlp.fc1"))
         )
-        contract = self.linear if self.precise else self.int8_linear_by_token
-        return self.op("Add", stream, contract(hidden, *self.writing(f"{layer}mlp.fc2")))
+        return self.op("Add", stream, self.int8_linear_by_token(hidden, *self.writing(f"{layer}mlp.fc2")))
 
     def pooling_inputs(self, tokens: str) -> tuple[str, str]:
         """The pooling head's (tokens, width) values, and the (tokens, heads) logits of its fixed query."""
@@ -113,3 +111,13 @@ class _Tower(Graph):
 
     def writing(self, linear: str) -> tuple[np.ndarray, np.ndarray]:
         return self.stream.writing(self.weights, self.prefix + linear)
+
+
+class _TextTower(_Tower):
+    """In float32. A text is read once and then cached, so 8 bits would save little."""
+
+    def int8_linear(self, values: str, matrix: np.ndarray, *bias: np.ndarray) -> str:
+        return self.linear(values, matrix, *bias)
+
+    def int8_linear_by_token(self, values: str, matrix: np.ndarray, bias: np.ndarray) -> str:
+        return self.linear(values, matrix, bias)
